@@ -1,0 +1,1 @@
+"""The mathematics of PEG. It knows nothing of streams."""
