@@ -66,7 +66,8 @@ def simulate(users: int, edges: int, cascades: int, seed: int, days: float = 7) 
 def _check(users: int, edges: int, cascades: int, seed: int, days: float) -> None:
     if users < 1:
         raise Mistake(f"A network needs at least 1 user, not {users:,}.")
-    if not 0 <= edges <= (most := users * (users - 1)):
+    most = users * (users - 1)
+    if not 0 <= edges <= most:
         raise Mistake(f"With {users:,} users, edges must be from 0 to {most:,}, not {edges:,}.")
     if cascades < 0:
         raise Mistake(f"The number of cascades must be 0 or more, not {cascades:,}.")

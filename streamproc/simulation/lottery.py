@@ -17,5 +17,6 @@ class Lottery:
     def draw(self, groups: Ints, rng: Generator) -> Ints:
         """One item from each of these groups, none of which may be empty."""
         tickets = self._running[self._ends[groups]] + self.totals[groups] * rng.random(len(groups))
-        items = np.searchsorted(self._running, tickets, side="right") - 1
-        return np.minimum(items, self._ends[groups + 1] - 1)
+        past = np.searchsorted(self._running, tickets, side="right")
+        items: Ints = np.minimum(past, self._ends[groups + 1]) - 1  # rounding can overshoot a group
+        return items

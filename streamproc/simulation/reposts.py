@@ -4,7 +4,7 @@ A user's attention is split among all whom they follow. So a denser graph spread
 and the work follows the number of reposts, not of edges.
 """
 
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
 from numpy.random import Generator
@@ -30,8 +30,8 @@ class Shares(NamedTuple):
     parent: Ints
     time_s: Floats
 
-    def take(self, rows: Ints) -> Self:
-        return self._make(column[rows] for column in self)
+    def take(self, rows: Ints) -> "Shares":
+        return Shares(self.cascade[rows], self.user[rows], self.parent[rows], self.time_s[rows])
 
 
 def draw_reposts(people: People, follows: Follows, posts: Posts, end_s: float, rng: Generator) -> Shares:

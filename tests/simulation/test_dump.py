@@ -5,7 +5,7 @@ import pytest
 from streamproc.errors import Mistake
 from streamproc.simulation import simulate
 
-TINY = dict(users=50, edges=400, cascades=200, seed=0)
+TINY = {"users": 50, "edges": 400, "cascades": 200, "seed": 0}
 
 
 @pytest.fixture(scope="module")
@@ -15,7 +15,7 @@ def dump():
 
 def test_a_seed_gives_one_dump():
     assert simulate(**TINY).equals(simulate(**TINY))
-    assert not simulate(**TINY).equals(simulate(**TINY | dict(seed=1)))
+    assert not simulate(**TINY).equals(simulate(**TINY | {"seed": 1}))
 
 
 def test_events_are_in_time_order_to_the_millisecond(dump):
@@ -62,14 +62,14 @@ def test_the_stream_lasts_the_days_asked_for(days):
 @pytest.mark.parametrize(
     ("wrong", "named"),
     [
-        (dict(users=0), "1 user"),
-        (dict(edges=-1), "edges"),
-        (dict(edges=50 * 49 + 1), "2,450"),
-        (dict(cascades=-1), "cascades"),
-        (dict(seed=-1), "seed"),
-        (dict(days=0), "days"),
-        (dict(days=float("nan")), "days"),
-        (dict(days=10_000), "days"),
+        ({"users": 0}, "1 user"),
+        ({"edges": -1}, "edges"),
+        ({"edges": 50 * 49 + 1}, "2,450"),
+        ({"cascades": -1}, "cascades"),
+        ({"seed": -1}, "seed"),
+        ({"days": 0}, "days"),
+        ({"days": float("nan")}, "days"),
+        ({"days": 10_000}, "days"),
     ],
 )
 def test_impossible_arguments_are_named(wrong, named):
