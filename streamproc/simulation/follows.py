@@ -10,7 +10,7 @@ from streamproc.arrays import Ints
 from streamproc.simulation.lottery import Lottery
 from streamproc.simulation.people import People
 
-LOCAL_SHARE = 0.75
+LOCAL_SHARE = 0.85
 RELAXATION = 0.8  # each round of draws is this much less choosy, so that even a complete graph fills
 
 

@@ -11,10 +11,10 @@ from streamproc.simulation.rhythm import DAY_S
 
 FAME_TAIL = 1.3  # Pareto exponent
 ACTIVITY_SIGMA = 0.8
-MEDIAN_REACTION_S = 1_200.0
-REACTION_SIGMA = 1.0  # between users
+MEDIAN_REACTION_S = 7_200.0
+REACTION_SIGMA = 0.7  # between users
 MEDIAN_DRIFT_S = 21 * DAY_S
-CONFORMITY = 0.7  # the chance that a favourite topic is the community's
+CONFORMITY = 0.85  # the chance that a favourite topic is the community's
 FAVOURITE_LIKINGS = (1.0, 0.5)
 IDLE_LIKING = 0.01  # for every other topic
 

@@ -8,8 +8,9 @@ from numpy.random import Generator
 from streamproc.arrays import Floats, Ints
 from streamproc.simulation.people import People
 
-FAME_POWER = 0.4  # the famous post more
-APPEAL_SIGMA = 0.6
+FAME_POWER = 0.6  # the famous post more
+APPEAL_SIGMA = 0.55
+WHIM = 0.15  # added to an author's liking for every topic, so that some posts miss their audience
 
 
 class Posts(NamedTuple):
@@ -27,6 +28,6 @@ def draw_posts(people: People, cascades: int, end_s: float, rng: Generator) -> P
     author = rng.choice(len(people), cascades, p=output / output.sum())
 
     topics = np.arange(people.early_taste.shape[1])
-    running = people.liking(author[:, None], topics, time_s[:, None]).cumsum(axis=1)
+    running = (WHIM + people.liking(author[:, None], topics, time_s[:, None])).cumsum(axis=1)
     topic = (running < running[:, -1:] * rng.random((cascades, 1))).sum(axis=1)
     return Posts(time_s, author, topic, rng.lognormal(0, APPEAL_SIGMA, cascades))
