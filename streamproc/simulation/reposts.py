@@ -57,10 +57,9 @@ def draw_reposts(people: People, follows: Follows, posts: Posts, end_s: float, r
         delay_s = LEAST_DELAY_S + reaction_s * rng.lognormal(0, DELAY_SIGMA, len(reader))
         glances = Shares(seen.cascade, reader, seen.user, seen.time_s + delay_s)
 
-        keen = (rng.random(len(reader)) < _repost_chance(glances, fan, people, posts)) & (
-            glances.time_s < end_s
-        )
-        shares, taken = _newcomers(glances.take(np.flatnonzero(keen)), taken, len(people))
+        keen = rng.random(len(reader)) < _repost_chance(glances, fan, people, posts)
+        reposts = glances.take(np.flatnonzero(keen & (glances.time_s < end_s)))
+        shares, taken = _newcomers(reposts, taken, len(people))
         hops.append(shares)
     return Shares._make(np.concatenate(column) for column in zip(*hops, strict=True))
 
