@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,21 +14,32 @@ FOLLOW, UNFOLLOW, LEARN = range(3)
 MOST_FOLLOWS = 10_000
 MOST_LEARNED = 8
 
-# An entry of a follower's own list is (USER, TAG). From its lowest bit, the tag holds the edge's RANK among
-# the learned ones (1 is the newest, 0 is not learned), whether it IS_FOLLOW, and its place in the audience.
+# A follower's own list is oldest first, and each entry is (USER, TAG). From its lowest bit, the tag holds the
+# edge's RANK among the learned ones (1 is the newest, 0 is not learned), whether it IS_FOLLOW, and its PLACE
+# in the followed user's audience.
 USER, TAG = range(2)
 RANK, IS_FOLLOW, PLACE = 15, 16, 32
 
 
-class FollowGraph:
+@dataclass
+class Graph:
+    """Both directions of the same edges."""
+
+    sources: Ragged  # whom each user follows
+    audiences: Ragged  # who follows each user
+
+    def follower_counts(self, users: Rows) -> Ints:
+        return self.audiences.sizes(users)
+
+
+class FollowGraph(Graph):
     """Edges between user rows: follows, and edges learned from reposts. One that is both counts once.
 
     A change scans only followers' own lists, which are bounded, and never an audience, which is not.
     """
 
     def __init__(self) -> None:
-        self.sources = Ragged(width=2)  # whom each user follows, oldest first
-        self.audiences = Ragged(width=1)  # who follows each user, in no order
+        super().__init__(sources=Ragged(width=2), audiences=Ragged(width=1))
 
     def apply(self, actions: NDArray[np.int8], followers: Rows, followed: Rows) -> None:
         """Make these changes, in order. UNFOLLOW removes an edge of either kind."""
@@ -49,8 +61,7 @@ class FollowGraph:
 
     def isolate(self, users: Rows) -> Rows:
         """Remove all these users' edges, and return the followers whose lists changed."""
-        entries, sizes = self.audiences.gather(users)
-        followers = entries[:, USER]
+        followers, sizes = self.audiences.neighbours(users)
         self.apply(np.full(len(followers), UNFOLLOW, np.int8), followers, users.repeat(sizes))
         return np.union1d(followers, self._clear(users))
 
@@ -77,14 +88,10 @@ class FollowGraph:
         actions = np.where(codes < 0, np.int8(LEARN), np.int8(FOLLOW))
         self.apply(actions, followers.repeat(sizes), np.maximum(codes, ~codes))
 
-    def follower_counts(self, users: Rows) -> Ints:
-        return self.audiences.sizes(users)
-
     def _clear(self, followers: Rows) -> Rows:
         """Empty these followers' lists, newest edge first, and return those that had any."""
-        entries, sizes = self.sources.gather(followers)
-        actions = np.full(len(entries), UNFOLLOW, np.int8)
-        self.apply(actions, followers.repeat(sizes)[::-1], entries[::-1, USER])
+        followed, sizes = self.sources.neighbours(followers)
+        self.apply(np.full(len(followed), UNFOLLOW, np.int8), followers.repeat(sizes)[::-1], followed[::-1])
         return followers[sizes > 0]
 
 

@@ -18,6 +18,14 @@ class Ragged:
         self.pool: Rows = np.empty((0, width), np.int32)  # [entries, width]
         self.used: Ints = np.zeros(1, np.int64)  # where the free end begins
 
+    @classmethod
+    def of(cls, neighbours: Rows, sizes: Ints | Rows) -> "Ragged":
+        """Lists that lie end to end already."""
+        lists = cls(width=1)
+        lists.heads = np.stack([offsets(sizes)[:-1], sizes, sizes], axis=1).astype(np.int32)
+        lists.pool, lists.used[0] = neighbours.reshape(-1, 1), len(neighbours)
+        return lists
+
     def cover(self, users: int) -> None:
         """Make sure that there are lists for this many users."""
         if users > len(self.heads):
@@ -32,13 +40,18 @@ class Ragged:
         sizes[known] = self.heads[users[known], SIZE]
         return sizes
 
-    def gather(self, users: Rows) -> tuple[Rows, Ints]:
+    def gather(self, users: Rows, width: int | None = None) -> tuple[Rows, Ints]:
         """These users' lists end to end [entries, width], and their lengths [users]."""
         sizes = self.sizes(users)
         starts = offsets(sizes)
-        entries = np.empty((starts[-1], self.pool.shape[1]), np.int32)
+        entries = np.empty((starts[-1], width or self.pool.shape[1]), np.int32)
         _copy(self.heads, self.pool, np.ascontiguousarray(users, np.int32), sizes, entries, starts)
         return entries, sizes
+
+    def neighbours(self, users: Rows) -> tuple[Rows, Ints]:
+        """As `gather`, for the first column alone."""
+        entries, sizes = self.gather(users, width=1)
+        return entries[:, 0], sizes
 
     def make_room(self, user: int) -> None:
         """Make sure that this user's list can take one more entry."""
@@ -80,6 +93,6 @@ def _copy(heads: Rows, pool: Rows, users: Rows, sizes: Ints, out: Rows, starts: 
     for index in range(users.size):
         if sizes[index]:
             source, target = heads[users[index], START], starts[index]
-            for column in range(pool.shape[1]):
+            for column in range(out.shape[1]):
                 for entry in range(sizes[index]):
                     out[target + entry, column] = pool[source + entry, column]

@@ -1,0 +1,23 @@
+"""The sizes of a PEG."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+
+@dataclass(frozen=True)
+class Shape:
+    """The defaults are the paper's."""
+
+    long_term: Literal["asvd", "bilstm"] = "asvd"
+    words: int = 1074  # |V|
+    topics: int = 4  # K
+    topic_state: int = 32  # d_phi
+    preference: int = 32  # d_L and d_S
+    session: int = 10  # tau
+    layers: int = 2  # L
+    windows: int = 1  # how many observation windows one model serves
+
+    @property
+    def embedding(self) -> int:
+        """d_g, written d in tensor shapes."""
+        return 2 * self.preference
