@@ -1,0 +1,43 @@
+"""The `streamproc` command. Each subcommand imports what it needs when it runs, so that help is quick."""
+
+import gc
+import sys
+
+import typer
+
+from streamproc.cli import live, offline
+from streamproc.errors import Mistake
+
+cli = typer.Typer(
+    help="Tells you that a post will go viral while it is still small.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+for command in (
+    offline.demo,
+    offline.simulate,
+    offline.train,
+    offline.replay,
+    live.topics,
+    live.publish,
+    live.alerts,
+):
+    cli.command()(command)
+
+
+@cli.callback()
+def set_up() -> None:
+    from streamproc.logs import log_for_people
+
+    log_for_people()
+    gc.set_threshold(100_000)  # the stages make millions of small objects, and no cycles
+
+
+def main() -> None:
+    try:
+        cli()
+    except Mistake as mistake:
+        sys.exit(f"error: {mistake}")
+    except OSError as error:
+        sys.exit(f"error: {error.filename}: {error.strerror}" if error.filename else f"error: {error}")

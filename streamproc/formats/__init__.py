@@ -1,0 +1,1 @@
+"""Dumps: files of events."""

@@ -1,0 +1,1 @@
+"""What travels: events in, packets between the stages, results out."""

@@ -1,0 +1,30 @@
+"""Every model by name. A model's module is imported only when it is used, since some take seconds."""
+
+from importlib import import_module
+from types import ModuleType
+
+from streamproc.errors import Mistake
+
+DEFAULT = "peg-plus"
+
+TRAINABLE = {
+    "peg-plus": "plus",
+    "peg-plus-no-peg": "plus",
+    "pega": "peg",
+    "pegl": "peg",
+    "seismic": "seismic",
+}
+"""Each of these modules has `trainer(name, plan)` and `load(name, folder, device)`."""
+
+READY = {"untrained": "untrained", "seismic": "seismic"}
+"""These run by name alone: each module has `untrained(horizon_s)`."""
+
+
+def trainable(name: str) -> ModuleType:
+    if name not in TRAINABLE:
+        raise Mistake(f"no model named {name!r} can be trained: choose from {', '.join(TRAINABLE)}")
+    return import_module(f"streamproc.models.{TRAINABLE[name]}")
+
+
+def ready(name: str) -> ModuleType:
+    return import_module(f"streamproc.models.{READY[name]}")

@@ -1,0 +1,134 @@
+"""Turns the predictor's reports into forecasts, alerts and outcomes."""
+
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
+from uuid import NAMESPACE_URL, uuid5
+
+import msgspec
+import numpy as np
+
+from streamproc.messages.events import Event, Growth, Kind
+from streamproc.messages.results import Alert, Forecast, Outcome
+from streamproc.metrics import Metric
+from streamproc.models.interface import Model, Observation
+from streamproc.stages.explanation import key_reposters, own_words
+from streamproc.stages.predictor import Report
+from streamproc.stages.stage import Context, Output, Topic
+from streamproc.state.network import Network
+from streamproc.state.pace import UsualPace
+
+METRICS = {Topic.FORECASTS: Metric.FORECASTS, Topic.ALERTS: Metric.ALERTS, Topic.OUTCOMES: Metric.OUTCOMES}
+_encode = msgspec.json.Encoder().encode
+
+
+class Story(msgspec.Struct, array_like=True):
+    """What has been said of an open cascade."""
+
+    forecasts: list[Forecast] = []
+    alerted: bool = False
+
+
+class Cause(NamedTuple):
+    trigger: Literal["forecast", "observed"]
+    forecast: Forecast
+    observation: Observation
+    pace: float | None
+
+
+class Alerts:
+    def __init__(self, context: Context, name: str, model: Model) -> None:
+        self._rules, self._counts, self._name, self._model = context.rules, context.counts, name, model
+        self._stories, self._changed = context.store.table("stories", str, Story)
+        self._usual = context.store.value("pace", UsualPace())
+
+    def handle(self, reports: list[Report], network: Network) -> list[Output]:
+        jobs = [observation for event, observation in reports if observation and event.kind is Kind.JOB]
+        predictions = self._predict(jobs, network)
+        outputs: list[Output] = []
+        causes: list[Cause] = []
+        for event, observation in reports:
+            if event.growth is None or observation is None:
+                outputs += self._close(event)
+                continue
+            story = self._stories.setdefault(event.cascade, Story())
+            self._changed.add(event.cascade)
+            if event.kind is Kind.JOB:
+                forecast = self._forecast(event.cascade, event.growth, *next(predictions))
+                story.forecasts.append(forecast)
+                outputs.append(self._output(Topic.FORECASTS, forecast))
+            else:
+                forecast = self._forecast(event.cascade, event.growth, None, None, None, 1.0)
+            if forecast.hot_probability >= self._rules.alert_probability and not story.alerted:
+                story.alerted = True
+                pace = self._usual.multiple(observation.size, event.growth.age_ms)
+                causes.append(
+                    Cause("forecast" if event.kind is Kind.JOB else "observed", forecast, observation, pace)
+                )
+        return outputs + [self._output(Topic.ALERTS, alert) for alert in self._explain(causes, network)]
+
+    def _predict(
+        self, jobs: list[Observation], network: Network
+    ) -> Iterator[tuple[float | None, float | None, float | None, float]]:
+        """The model's word, made usable: observed <= low <= size <= high, or no sizes if supercritical."""
+        if not jobs:
+            return
+        size, low, high, probability = self._model.predict(jobs, network, self._rules.hot_size)
+        observed = np.array([job.size for job in jobs])
+        size = np.maximum(size, observed)
+        probability = np.where(observed >= self._rules.hot_size, 1, np.clip(probability, 0, 1))
+        rows = np.stack([size, np.clip(low, observed, size), np.maximum(high, size), probability], axis=1)
+        for job, row, finite in zip(jobs, rows.tolist(), np.isfinite(rows).all(axis=1), strict=True):
+            if finite:
+                yield row[0], row[1], row[2], row[3]
+            elif row[0] == np.inf:
+                self._counts[Metric.NULL_FORECASTS] += 1
+                yield None, None, None, 1.0
+            else:
+                raise ArithmeticError(f"{self._name} forecast {row} for the cascade {job.cascade_id!r}")
+
+    def _forecast(
+        self,
+        cascade: str,
+        growth: Growth,
+        size: float | None,
+        low: float | None,
+        high: float | None,
+        hot: float,
+    ) -> Forecast:
+        time, window_s = (growth.posted + growth.age_ms) / 1000, growth.age_ms / 1000
+        return Forecast(cascade, time, window_s, len(growth.shares), size, low, high, hot, self._name)
+
+    def _explain(self, causes: list[Cause], network: Network) -> Iterator[Alert]:
+        insights = self._model.explain([cause.observation for cause in causes], network) if causes else []
+        for (trigger, forecast, observation, pace), insight in zip(causes, insights, strict=True):
+            yield Alert(
+                **msgspec.structs.asdict(forecast),
+                alert_id=str(
+                    uuid5(NAMESPACE_URL, f"streamproc:{observation.posted_s}:{forecast.cascade_id}")
+                ),
+                trigger=trigger,
+                user_id=observation.users[0] or None,
+                text=observation.text or None,
+                topic_words=insight.topic_words or own_words(observation.text),
+                pace=pace,
+                key_reposters=key_reposters(observation, network),
+                likely_next=insight.likely_next,
+            )
+
+    def _close(self, event: Event) -> list[Output]:
+        if story := self._stories.pop(event.cascade, None):
+            self._changed.add(event.cascade)
+        if event.kind is not Kind.OUTCOME or event.growth is None:
+            return []
+        size = len(event.growth.shares)
+        if size >= self._rules.min_observed:
+            self._usual.add([share.age_ms for share in event.growth.shares])
+        if not story or not story.forecasts:
+            return []
+        hot = size >= self._rules.hot_size
+        outcome = Outcome(event.cascade, event.time / 1000, size, hot, story.alerted, story.forecasts)
+        return [self._output(Topic.OUTCOMES, outcome)]
+
+    def _output(self, topic: Topic, message: Forecast | Outcome) -> Output:
+        self._counts[METRICS[topic]] += 1
+        return Output(topic, _encode(message), message.cascade_id.encode())

@@ -1,0 +1,1 @@
+"""What the stages remember, and how it reaches the disk."""

@@ -1,0 +1,51 @@
+"""Decides how far event time has come, from the marks of a stage's sources."""
+
+from collections import defaultdict, deque
+
+from streamproc.messages.events import NEVER
+from streamproc.messages.packets import Mark
+from streamproc.state.store import Store
+
+QUIET_AFTER_MS = 3000
+TRAIL_STEP_MS = 250
+TRAIL_LENGTH = 1000
+
+
+class Clock:
+    """The slowest source sets the time, but a quiet one holds nobody back.
+
+    A quiet source vouches for its silence only up to a wall time. So the clock may reach what the others
+    had reached `QUIET_AFTER_MS` before that, and run on from there at wall speed. If the worker behind a
+    quiet source dies or lags, its word grows old and the clock stops.
+    """
+
+    def __init__(self, store: Store, sources: int) -> None:
+        self._sources = sources
+        self._marks, self._changed = store.table("marks", int, Mark)
+        self._trails: dict[int, deque[Mark]] = defaultdict(lambda: deque(maxlen=TRAIL_LENGTH))
+        for source, mark in self._marks.items():
+            self._trails[source].append(mark)
+
+    def note(self, source: int, mark: Mark) -> None:
+        self._marks[source] = mark
+        self._changed.add(source)
+        trail = self._trails[source]
+        if trail and trail[-1].arrived_ms // TRAIL_STEP_MS == mark.arrived_ms // TRAIL_STEP_MS:
+            trail.pop()
+        trail.append(mark)
+
+    def watermark(self) -> int:
+        marks = self._marks.values()
+        if len(marks) < self._sources:
+            return NEVER
+        slowest = min(mark.watermark for mark in marks)
+        quiet_ms = min((mark.quiet_ms for mark in marks if mark.quiet_ms), default=0)
+        if not quiet_ms:
+            return slowest
+        settled = [_as_of(trail, quiet_ms - QUIET_AFTER_MS) for trail in self._trails.values()]
+        paced = max(mark.watermark for mark in settled) + quiet_ms - max(mark.arrived_ms for mark in settled)
+        return max(slowest, min([paced, *(mark.watermark for mark in marks if not mark.quiet_ms)]))
+
+
+def _as_of(trail: deque[Mark], wall_ms: int) -> Mark:
+    return next((mark for mark in reversed(trail) if mark.arrived_ms <= wall_ms), Mark())

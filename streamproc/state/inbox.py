@@ -1,0 +1,81 @@
+"""Merges the packets of several sources into one stream in event-time order."""
+
+from bisect import bisect_left
+from collections.abc import Iterable
+from heapq import heapify, heappop, heappush
+from operator import attrgetter
+
+import msgspec
+
+from streamproc.messages.events import NEVER, Event
+from streamproc.messages.packets import Packet, decode_events, unpack
+from streamproc.state.clock import Clock
+from streamproc.state.store import Store
+
+
+class Position(msgspec.Struct):
+    watermark: int = NEVER
+    parcels: int = 0
+
+
+class Inbox:
+    """Holds events until the clock passes them. A late event is released at once.
+
+    A parcel, the events of one source's batch, stays encoded until its first event is due, so a source
+    that runs far ahead of the others costs little memory. It stays stored until its last is released.
+    """
+
+    def __init__(self, store: Store, sources: int) -> None:
+        self._clock = Clock(store, sources)
+        self._position = store.value("inbox", Position())
+        self._pieces, self._changed_pieces = store.table("pieces", int, bytes)
+        self._parcels, self._changed_parcels = store.table("parcels", int, tuple[int, bytes])
+        self._sealed = [(first, number) for number, (first, _) in self._parcels.items()]
+        heapify(self._sealed)
+        self._opened: list[tuple[int, int]] = []
+        self._events: list[Event] = []
+        self._release()  # these were handled before the restart
+
+    @property
+    def watermark(self) -> int:
+        """Every event before this time has been released."""
+        return self._position.watermark
+
+    def take(self, records: Iterable[bytes]) -> list[Event]:
+        for record in records:
+            self._receive(unpack(record))
+        self._position.watermark = max(self.watermark, self._clock.watermark())
+        return self._release()
+
+    def _receive(self, packet: Packet) -> None:
+        payload = packet.payload
+        if packet.more or packet.source in self._pieces:
+            payload = self._pieces.pop(packet.source, b"") + payload
+            self._changed_pieces.add(packet.source)
+        if packet.more:
+            self._pieces[packet.source] = payload
+            return
+        self._clock.note(packet.source, packet.mark)
+        if payload:
+            number = self._position.parcels = self._position.parcels + 1
+            self._parcels[number] = packet.first, payload
+            self._changed_parcels.add(number)
+            heappush(self._sealed, (packet.first, number))
+
+    def _release(self) -> list[Event]:
+        held = len(self._events)
+        while self._sealed and self._sealed[0][0] < self.watermark:
+            _, number = heappop(self._sealed)
+            events = decode_events(self._parcels[number][1])
+            events.sort()
+            heappush(self._opened, (events[-1].time, number))
+            self._events += events
+        while self._opened and self._opened[0][0] < self.watermark:
+            _, number = heappop(self._opened)
+            del self._parcels[number]
+            self._changed_parcels.add(number)
+        if len(self._events) > held:
+            self._events.sort()
+        due = bisect_left(self._events, self.watermark, key=attrgetter("time"))
+        released, self._events = self._events[:due], self._events[due:]
+        return released
