@@ -9,14 +9,14 @@ from torch import Tensor
 from peg_core.arrays import Rows, offsets
 from peg_core.indexing import owners
 from peg_core.layers import Attention, Gate
-from peg_core.model import Cascades, Peg
+from peg_core.model import Activation, Cascades, Peg
 from peg_core.reach import Hop, Reach
 from peg_core.sparse import beside, push, sum_by, sum_rows, take
 
 
 class Forecast(NamedTuple):
     sizes: Tensor  # [cascades]
-    inside: Tensor  # [cascades], the reposts still expected from the users who are reached
+    activation: Activation
     chances: Tensor  # [rows, lanes], the last layer's states, with 0 for adopters
 
 
@@ -48,13 +48,11 @@ def forecast(peg: Peg, reach: Reach, preferences: Tensor, cascades: Cascades) ->
         pairs = Pairs(embeddings, states.index_fill(0, beside(states, adopters).long(), 1), owner, adopters)
         shared = torch.sigmoid(attention.xi_logit.sigmoid() * transformed[len(nodes) - len(shared) :])
 
-    chances = _chances(peg.last_gate, reach, shared, pairs, cascades.windows)
-    if reach.lanes > 1:
-        inside = chances.sum(0)
-    else:  # a running sum of many rows needs the extra digits
-        inside = sum_by(chances[:, 0].double(), reach.last.reached.owners(), count).to(chances.dtype)
+    bias = _last_bias(peg, reach, preferences, cascades)
+    chances, exposed = _chances(peg.last_gate, reach, shared, pairs, bias)
+    activation = Activation(_totals(chances, reach), _totals(exposed, reach))
     counts, sums = (sum_by(each, first.cascades, count) for each in (first.states, first.embeddings))
-    return Forecast(peg.size(cascades, inside, counts, sums), inside, chances)
+    return Forecast(peg.size(cascades, activation, counts, sums), activation, chances)
 
 
 def _states(gate: Gate, hop: Hop, nodes: Tensor, states: Tensor, bias: Tensor) -> Tensor:
@@ -63,7 +61,7 @@ def _states(gate: Gate, hop: Hop, nodes: Tensor, states: Tensor, bias: Tensor) -
     sway = take(a, hop.nodes[hop.step.kept]) * states
     pull, exposure = push(torch.stack([sway, states], dim=1), hop.step).T.contiguous()
     before = sum_by(states, hop.step.kept, len(hop.nodes))
-    after: Tensor = gate(before, torch.addcmul(pull, take(b, hop.nodes), exposure), exposure, bias)
+    after: Tensor = gate(before, torch.addcmul(pull, take(b, hop.nodes), exposure), exposure.tanh(), bias)
     return after
 
 
@@ -102,24 +100,44 @@ def _embeddings(
     return sum_rows(table, rows, step.fan_in + 2, weights).sigmoid_()
 
 
-def _chances(gate: Gate, reach: Reach, shared: Tensor, pairs: Pairs, windows: Tensor) -> Tensor:
-    """Eq. 6 for the last layer: [rows, lanes]. All rows are first taken for users with shared embeddings."""
-    step, lanes, bias = reach.last, reach.lanes, gate.bias[windows]
-    pair_lanes = pairs.cascades % lanes
+def _last_bias(peg: Peg, reach: Reach, preferences: Tensor, cascades: Cascades) -> Tensor:
+    """The window's bias plus the user's affinity: [rows, lanes]."""
+    bias, tastes = peg.last_gate.bias[cascades.windows], take(peg.affinity(preferences), reach.row_nodes)
+    if reach.lanes > 1:
+        return torch.addmm(bias, tastes, cascades.topics.T)
+    owner = reach.last.reached.owners()
+    return (take(bias, owner) + (tastes * take(cascades.topics, owner)).sum(1))[:, None]
+
+
+def _chances(gate: Gate, reach: Reach, shared: Tensor, pairs: Pairs, bias: Tensor) -> tuple[Tensor, Tensor]:
+    """Eq. 6 for the last layer, and how exposed each user is: both [rows, lanes], and 0 for adopters.
+
+    Every cell is first worked out as a user with a shared embedding. The pairs' cells are then replaced.
+    """
+    step, lanes = reach.last, reach.lanes
     a, b = gate.halves(pairs.embeddings)
-    places = beside(a, reach.pair_sources.astype(np.int64) * 2 * lanes + pair_lanes)
-    values = a.new_zeros(len(step.kept) * 2 * lanes)
-    values.index_copy_(0, places, a * pairs.states).index_copy_(0, places + lanes, pairs.states)
-    sums = push(values.view(-1, 2 * lanes), step)
-    pull, exposure = sums.split(lanes, dim=1)
-
+    source_cells = beside(a, reach.pair_sources.astype(np.int64) * lanes + pairs.cascades % lanes)
+    cells = beside(a, step.kept[reach.pair_sources].astype(np.int64) * lanes + pairs.cascades % lanes)
+    pull, exposure = (
+        push(a.new_zeros(len(step.kept) * lanes).index_copy_(0, source_cells, each).view(-1, lanes), step)
+        for each in (a * pairs.states, pairs.states)
+    )
+    exposed = exposure.flatten().index_fill(0, take(cells, pairs.adopters), 0).tanh_().view(-1, lanes)
     shared_b = take(gate.halves(shared)[1], reach.row_nodes)[:, None]
-    row_bias = bias if lanes > 1 else take(bias, step.reached.owners())[:, None]
-    chances: Tensor = gate(0.0, torch.addcmul(pull, shared_b, exposure), exposure, row_bias)
+    chances: Tensor = gate(0.0, torch.addcmul(pull, shared_b, exposure), exposed, bias)
 
-    rows = step.kept[reach.pair_sources].astype(np.int64)
-    pull, exposure = (take(sums.flatten(), (2 * rows + half) * lanes + pair_lanes) for half in range(2))
-    own = gate(pairs.states, torch.addcmul(pull, b, exposure), exposure, take(bias, pairs.cascades))
-    own.index_fill_(0, beside(own, pairs.adopters).long(), 0)
-    chances.view(-1).index_copy_(0, beside(own, rows * lanes + pair_lanes), own)
-    return chances
+    pull, exposure, own_exposed, bias = (
+        each.flatten().index_select(0, cells) for each in (pull, exposure, exposed, bias)
+    )
+    chances.view(-1).index_copy_(
+        0, cells, gate(pairs.states, torch.addcmul(pull, b, exposure), own_exposed, bias)
+    )
+    return chances, exposed
+
+
+def _totals(cells: Tensor, reach: Reach) -> Tensor:
+    """[rows, lanes] -> [cascades]."""
+    if reach.lanes > 1:
+        return cells.sum(0)
+    rows = reach.last.reached  # a running sum of many needs the extra digits
+    return sum_by(cells[:, 0].double(), rows.owners(), len(rows.bounds) - 1).to(cells.dtype)

@@ -28,11 +28,28 @@ class Gate(nn.Module):
         """(a, b) such that W_s . [W e_u || W e_v] = a_u + b_v: [users, d] -> [2, users]."""
         return (self.sway @ self.transform.weight) @ embeddings.T
 
-    def forward(self, state: Tensor | float, pull: Tensor, exposure: Tensor, bias: Tensor) -> Tensor:
-        """`pull` is the sum that eta weighs, and `exposure` is sum_u s_u. All four broadcast."""
+    def forward(self, state: Tensor | float, pull: Tensor, exposed: Tensor, bias: Tensor) -> Tensor:
+        """`pull` is the sum that eta weighs, and `exposed` is tanh(sum_u s_u). All four broadcast."""
         eta = self.eta_logit.sigmoid()
         logit = torch.addcmul(bias + (1 - eta) * state, pull, eta)
-        return logit.clamp_(min=LEAST_LOGIT).sigmoid_() * exposure.tanh()
+        return logit.clamp_(min=LEAST_LOGIT).sigmoid_() * exposed
+
+
+class Affinity(nn.Module):
+    """How well a cascade's topics suit a user, added to the last gate's bias: theta . (U e_v + c).
+
+    Here e_v is the user's preference, before any layer.
+    """
+
+    def __init__(self, shape: Shape) -> None:
+        super().__init__()
+        self.taste = nn.Linear(shape.embedding, shape.topics)
+        self.strength = nn.Parameter(torch.ones(()))
+
+    def forward(self, preferences: Tensor) -> Tensor:
+        """U e + c: [users, d] -> [users, K]."""
+        tastes: Tensor = self.strength * self.taste(preferences)
+        return tastes
 
 
 class Attention(nn.Module):

@@ -5,13 +5,14 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from peg_core.layers import Attention, Gate
+from peg_core.layers import Affinity, Attention, Gate
 from peg_core.preference import Preference
 from peg_core.shape import Shape
 from peg_core.topics import TopicModel
 
 TOPIC_WEIGHT = 0.1  # lambda
 MOST_LOG_RATE = 12.0
+SCALES = 3
 
 
 class Cascades(NamedTuple):
@@ -25,10 +26,17 @@ class Cascades(NamedTuple):
         return Cascades(*(field[cascades] for field in self))
 
 
-class Outside(nn.Module):
-    """The reposts to come from users whom the layers don't reach, for n observed and m expected inside:
+class Activation(NamedTuple):
+    """The last layer, summed over all users but the adopters: each [cascades]."""
 
-    n exp(rate_window + slopes_window . ([log n, log (1 + m) / n] - centre_window) + w . [theta || mean e])
+    inside: Tensor  # sum_v s_v, the reposts still expected from the users whom the layers reach
+    exposed: Tensor  # sum_v tanh(sum_u s_u), how many are expected to see the post
+
+
+class Outside(nn.Module):
+    """The reposts to come from users whom the layers don't reach, for n observed so far:
+
+    n exp(rate_window + slopes . (scales - centre_window) + w . [theta || the sharers' mean e])
     """
 
     centre: Tensor
@@ -36,19 +44,14 @@ class Outside(nn.Module):
     def __init__(self, shape: Shape) -> None:
         super().__init__()
         self.rate = nn.Parameter(torch.zeros(shape.windows))
-        self.slopes = nn.Parameter(torch.zeros(shape.windows, 2))
-        self.taste = nn.Parameter(torch.zeros(shape.topics + shape.embedding))
-        self.register_buffer("centre", torch.zeros(shape.windows, 2))
+        self.slopes = nn.Parameter(torch.zeros(SCALES))
+        self.content = nn.Parameter(torch.zeros(shape.topics + shape.embedding))
+        self.register_buffer("centre", torch.zeros(shape.windows, SCALES))
 
-    @staticmethod
-    def scales(observed: Tensor, inside: Tensor) -> Tensor:
-        size = observed.clamp(min=1).log()
-        return torch.stack([size, inside.log1p() - size], dim=1)
-
-    def forward(self, cascades: Cascades, inside: Tensor, sharers: Tensor) -> Tensor:
+    def forward(self, cascades: Cascades, scales: Tensor, sharers: Tensor) -> Tensor:
         topics, windows, observed = cascades
-        scale = (self.slopes[windows] * (self.scales(observed, inside) - self.centre[windows])).sum(1)
-        log_rate = self.rate[windows] + scale + torch.cat([topics, sharers], dim=1) @ self.taste
+        scale = (scales - self.centre[windows]) @ self.slopes
+        log_rate = self.rate[windows] + scale + torch.cat([topics, sharers], dim=1) @ self.content
         return observed.clamp(min=1) * log_rate.clamp(max=MOST_LOG_RATE).exp()
 
 
@@ -63,6 +66,7 @@ class Peg(nn.Module):
         self.inner_gates = nn.ModuleList(Gate(shape) for _ in range(shape.layers - 1))
         self.attentions = nn.ModuleList(Attention(shape) for _ in range(shape.layers - 1))
         self.last_gate = Gate(shape)
+        self.affinity = Affinity(shape)
         self.outside = Outside(shape)
 
     @property
@@ -72,16 +76,36 @@ class Peg(nn.Module):
     def inner_layers(self) -> list[tuple[Gate, Attention]]:
         return list(zip(self.inner_gates, self.attentions, strict=True))  # type: ignore[arg-type]
 
-    def size(self, cascades: Cascades, inside: Tensor, known: Tensor, known_sum: Tensor) -> Tensor:
+    def scalars(self) -> list[nn.Parameter]:
+        """The weights that act alone, and so need larger steps than the entries of a matrix."""
+        gates = [self.last_gate, *(gate for gate, _ in self.inner_layers())]
+        return [
+            *(weight for gate in gates for weight in (gate.bias, gate.eta_logit)),
+            *(attention.xi_logit for _, attention in self.inner_layers()),
+            self.affinity.strength,
+            self.outside.rate,
+            self.outside.slopes,
+        ]
+
+    def scales(self, cascades: Cascades, activation: Activation) -> Tensor:
+        """The logs of the size, of the exposed for each reposter, and of how keen they are: [cascades, 3].
+
+        Keenness is their mean chance to repost, over the chance that the bias alone gives.
+        """
+        observed, exposed = cascades.observed.clamp(min=1), activation.exposed + 1
+        keen = activation.inside / self.last_gate.bias[cascades.windows].sigmoid() + 1
+        return torch.stack([observed, exposed / observed, keen / exposed], dim=1).log()
+
+    def size(self, cascades: Cascades, activation: Activation, known: Tensor, known_sum: Tensor) -> Tensor:
         """Observed + inside + outside: [cascades].
 
-        `inside` sums the last states of all but the adopters. `known` counts the adopters who are in the
-        graph, and `known_sum` [cascades, d] adds up their preferences. The other sharers are strangers.
+        `known` counts the adopters who are in the graph, and `known_sum` [cascades, d] adds up their
+        preferences. The other sharers are strangers.
         """
         stranger = self.preference.stranger
         sharers = stranger + (known_sum - known[:, None] * stranger) / (cascades.observed[:, None] + 1)
-        outside: Tensor = self.outside(cascades, inside, sharers)
-        return cascades.observed + inside + outside
+        outside: Tensor = self.outside(cascades, self.scales(cascades, activation), sharers)
+        return cascades.observed + activation.inside + outside
 
     def loss(self, sizes: Tensor, finals: Tensor, bags: Tensor) -> Tensor:
         """MRSE + lambda x the topic model's loss on these texts."""

@@ -14,7 +14,7 @@ from peg_core.graph import Graph
 from peg_core.indexing import Groups, Numbering, Roll, transpose
 from peg_core.ragged import Ragged
 
-# Rough costs, as multiples of one listed edge's: a pair, a row of the last layer, and an edge and a row in a lane.
+# Rough costs, in listed edges: of a pair, of a row of the last layer, and of an edge and a row in one lane.
 PAIR, ROW, LANE_EDGE, LANE_ROW = 25.0, 4.0, 0.03, 0.5
 
 

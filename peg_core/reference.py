@@ -8,7 +8,7 @@ from torch import Tensor
 from torch_geometric.utils import scatter, softmax
 
 from peg_core.layers import Attention, Gate
-from peg_core.model import Cascades, Peg
+from peg_core.model import Activation, Cascades, Peg
 
 
 def size(peg: Peg, edges: Tensor, preferences: Tensor, adopters: Tensor, cascade: Cascades) -> Tensor:
@@ -20,10 +20,12 @@ def size(peg: Peg, edges: Tensor, preferences: Tensor, adopters: Tensor, cascade
     for gate, attention in peg.inner_layers():
         h = gate.transform(e)
         e = _embedding(attention, edges, h, s, cascade.topics)
-        s = _state(gate, edges, h, s, cascade.windows).masked_fill(adopters, 1)
-    s = _state(peg.last_gate, edges, peg.last_gate.transform(e), s, cascade.windows)
-    inside = s[~adopters].sum()
-    return peg.size(cascade, inside[None], adopters.sum()[None], preferences[adopters].sum(0)[None])
+        s = _state(gate, edges, h, s, gate.bias[cascade.windows])[0].masked_fill(adopters, 1)
+    gate = peg.last_gate
+    bias = gate.bias[cascade.windows] + peg.affinity(preferences) @ cascade.topics[0]
+    s, exposed = _state(gate, edges, gate.transform(e), s, bias)
+    activation = Activation(s[~adopters].sum()[None], exposed[~adopters].sum()[None])
+    return peg.size(cascade, activation, adopters.sum()[None], preferences[adopters].sum(0)[None])
 
 
 def _embedding(attention: Attention, edges: Tensor, h: Tensor, s: Tensor, theta: Tensor) -> Tensor:
@@ -38,11 +40,10 @@ def _embedding(attention: Attention, edges: Tensor, h: Tensor, s: Tensor, theta:
     return torch.sigmoid(xi * h + (1 - xi) * attention.influence(influence))
 
 
-def _state(gate: Gate, edges: Tensor, h: Tensor, s: Tensor, window: Tensor) -> Tensor:
-    """Eq. 6, where h = W e."""
+def _state(gate: Gate, edges: Tensor, h: Tensor, s: Tensor, bias: Tensor) -> tuple[Tensor, Tensor]:
+    """Eq. 6, where h = W e, and how exposed each user is."""
     u, v = edges
     sway = torch.cat([h[u], h[v]], dim=1) @ gate.sway.flatten()
     pull = scatter(sway * s[u], v, dim_size=len(h))
-    exposure = scatter(s[u], v, dim_size=len(h))
-    state: Tensor = gate(s, pull, exposure, gate.bias[window])
-    return state
+    exposed = scatter(s[u], v, dim_size=len(h)).tanh()
+    return gate(s, pull, exposed, bias), exposed

@@ -1,0 +1,66 @@
+"""Trains the paper's models: records the network, prepares a PEG, then fits it jointly."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import cycle
+
+import numpy as np
+import torch
+
+from peg_core.model import Peg
+from peg_core.shape import Shape
+from streamproc.errors import Mistake
+from streamproc.models.interface import Labels, Observation, Plan, Progress, Trainer
+from streamproc.models.peg import devices, inputs, joint, start
+from streamproc.models.peg.examples import Examples
+from streamproc.models.peg.model import PegModel
+from streamproc.models.peg.recording import Recording
+from streamproc.models.peg.vocabulary import Vocabulary
+from streamproc.models.spread import Spread
+from streamproc.state.network import Network
+
+MOST_TEXTS, STEP_TEXTS = 20_000, 128
+TASTE_HISTORIES = 8000
+
+
+class PegTrainer(Trainer):
+    def __init__(self, plan: Plan, shape: Shape) -> None:
+        super().__init__(plan)
+        self._shape, self._device = shape, devices.choose(plan.device)
+        self._recording = Recording(shape.layers, plan.seed)
+
+    def watch(self, observations: Sequence[Observation], network: Network) -> None:
+        self._recording.add(observations, network)
+
+    def fit(self, labels: Labels, progress: Progress) -> PegModel:
+        recording, windows_s = self._recording, self.ages_s
+        random = np.random.default_rng(self.plan.seed)
+        torch.manual_seed(self.plan.seed)
+        recording.compact()
+        texts = list(recording.texts)
+        corpus = random.permutation(recording.texts_seen(labels.training))[:MOST_TEXTS]
+        vocabulary = Vocabulary.of([texts[each] for each in corpus], self._shape.words)
+        bags = torch.from_numpy(vocabulary.bags(texts)).to(self._device)
+        peg = Peg(replace(self._shape, words=len(vocabulary.words), windows=len(windows_s))).to(self._device)
+        training, validation = (
+            Examples(peg, recording, labels, chosen, bags, windows_s)
+            for chosen in (labels.training, labels.validation)
+        )
+        if not training.count:
+            raise Mistake("found no cascade to train PEG on: use a longer dump")
+
+        text_batches = cycle(bags[corpus].split(STEP_TEXTS))
+        start.learn_topics(peg.topics, text_batches)
+        sample = random.permutation(recording.histories_seen(labels.training))[:TASTE_HISTORIES]
+        posts, histories = inputs.distinct_posts(recording.histories[sample])
+        start.learn_tastes(peg, bags[posts], histories)
+        start.calibrate(peg, training.sample(joint.MOST_WORK))
+        best = joint.fit(
+            peg, training, validation if validation.count else training, text_batches, random, progress
+        )
+
+        rows = best.observations
+        spread = Spread.of_errors(
+            labels.window_s[rows], labels.observed[rows], best.sizes, labels.final[rows]
+        )
+        return PegModel(peg, vocabulary, windows_s, spread)
