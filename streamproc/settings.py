@@ -48,6 +48,7 @@ class Settings(BaseSettings):
     alert_probability: float = Field(0.5, gt=0, le=1)
     grace: Milliseconds = parse_ms("10s")
     user_ttl: Milliseconds = Field(parse_ms("365d"), gt=0)
+    skip_lost_input: bool = False
 
     @classmethod
     def read(cls, **flags: object) -> Self:

@@ -54,5 +54,5 @@ class Event(Struct, array_like=True, order=True, omit_defaults=True, gc=False):
     other: str = ""  # the followed user, or a repost's parent
     followers: int = UNKNOWN
     text: str = ""
-    late: bool = False
     growth: Growth | None = None  # of HOT, JOB and OUTCOME, whose user, followers and text are the post's
+    late: bool = False  # stays last: equal events compare their last fields, and `None` has no order

@@ -1,0 +1,60 @@
+"""How every client reaches the cluster, and the short questions that we ask of it."""
+
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from typing import Any
+
+from kafka import TopicPartition
+from kafka.admin import KafkaAdminClient
+from kafka.errors import KafkaConnectionError, KafkaError, KafkaTimeoutError
+
+from streamproc.errors import Mistake
+from streamproc.messages.events import NEVER
+from streamproc.settings import Settings
+from streamproc.stages.stage import Topic
+
+CONNECT_TIMEOUT_MS = 5000
+
+
+class Unreachable(Mistake):
+    """The cluster didn't answer. A worker waits for it, and a command gives up."""
+
+
+def connection(settings: Settings) -> dict[str, Any]:
+    """The options that kafka-python's and aiokafka's clients share."""
+    return {"bootstrap_servers": settings.brokers, "client_id": "streamproc"}
+
+
+@contextmanager
+def admin(settings: Settings) -> Iterator[KafkaAdminClient]:
+    try:
+        with closing(
+            KafkaAdminClient(**connection(settings), bootstrap_timeout_ms=CONNECT_TIMEOUT_MS)
+        ) as client:
+            yield client
+    except (KafkaConnectionError, KafkaTimeoutError):
+        hint = "start one with `make broker`, or set STREAMPROC_BROKER"
+        raise Unreachable(f"no Kafka broker answers at {settings.broker}: {hint}") from None
+    except KafkaError as error:
+        raise (Unreachable if error.retriable else Mistake)(f"Kafka at {settings.broker}: {error}") from None
+
+
+def watermarks(settings: Settings, topic: Topic) -> dict[int, int]:
+    """How far in event time the stage that reads a topic has come, in each partition that it has begun."""
+    with admin(settings) as client:
+        offsets = client.list_group_offsets(settings.group)[settings.group]
+    name = settings.prefix + topic
+    return {tp.partition: int(at.metadata) for tp, at in offsets.items() if tp.topic == name and at.metadata}
+
+
+def deployment_clock(settings: Settings) -> int:
+    try:
+        return max(watermarks(settings, Topic.ROUTED).values(), default=NEVER)
+    except Unreachable:  # a new cluster has no coordinator to ask yet
+        return NEVER
+
+
+def truncate(settings: Settings, before: dict[tuple[str, int], int]) -> None:
+    """Delete the records below an offset of each partition."""
+    with admin(settings) as client:
+        client.delete_records({TopicPartition(*partition): offset for partition, offset in before.items()})

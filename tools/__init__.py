@@ -1,0 +1,1 @@
+"""What the tests, the benchmarks and `make` share. None of it ships in the package."""
