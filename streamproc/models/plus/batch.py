@@ -32,7 +32,8 @@ class Batch:
 
     def total(self, values: Floats | Mask) -> Floats:
         """Over each cascade's reposters: [..., sharers] -> [..., cascades]."""
-        return np.add.reduceat(values * self.reposted, self.authors, axis=-1, dtype=np.float64)
+        totals: Floats = np.add.reduceat(values * self.reposted, self.authors, axis=-1, dtype=np.float64)
+        return totals
 
     def mean(self, values: Floats | Mask) -> Floats:
         return self.total(values) / self.size

@@ -15,8 +15,6 @@ from streamproc.models.plus.scaler import Scaler
 RECENCY = 1.5  # the newest cascade weighs e to this power as much as the oldest
 ERAS = 64
 HIDDEN = 32
-LEAST_STEPS = 250
-ROWS_PER_STEP = 50
 RIDGE = 6_000  # in rows
 ROUNDS = 150
 TREES = {
@@ -57,12 +55,11 @@ class Blend(NamedTuple):
         pace, goal = table[:, : 1 + features.pace.shape[1]], torch.tensor(wanted, dtype=torch.float32)
         networks = Networks.fit(
             pace,
-            weights,
             lambda outputs, rows: F.huber_loss(outputs[..., 0], goal[rows]),
             start=wanted.mean(keepdims=True),
             hidden=HIDDEN,
-            steps=max(LEAST_STEPS, len(table) // ROWS_PER_STEP),
             seed=seed,
+            weights=weights,
         )
         weighted, missed = table.T * weights, wanted - networks(pace)[:, 0]
         ridge = np.linalg.solve(weighted @ table + RIDGE * np.eye(table.shape[1]), weighted @ missed)
@@ -71,7 +68,7 @@ class Blend(NamedTuple):
         sizes = {"num_leaves": max(10, round(rows**0.5 / 12)), "min_data_in_leaf": min(100, 2 + rows // 50)}
         examples = lightgbm.Dataset(table[:, : table.shape[1] - subjects.shape[1]], wanted, weight=weights)
         trees = lightgbm.train(TREES | sizes | {"seed": seed}, examples, ROUNDS)
-        return cls(eras_s, scaler, networks, ridge, trees)
+        return cls(eras_s, scaler, networks, ridge.astype(np.float64), trees)
 
     def __call__(self, features: Features, subjects: Floats) -> Floats:
         table = self.scaler(_table(features, subjects, self.eras_s))

@@ -52,7 +52,11 @@ class Features(NamedTuple):
         return cls._make(np.concatenate(column) for column in zip(*parts, strict=True))
 
     def take(self, rows: Ints) -> Self:
-        return self._make(column[rows] for column in self)
+        return type(self)._make(column[rows] for column in self)
+
+    def beside(self, medians: Floats) -> Floats:
+        """What a later step is told of each forecast: its log growth, and the size and age so far."""
+        return np.stack([medians, np.log(self.observed), np.log(self.window_s)], axis=1)
 
 
 def _timing(batch: Batch) -> list[Floats]:
@@ -96,7 +100,7 @@ def _shape(batch: Batch) -> list[Floats]:
     size, recency = batch.size, batch.recency
     direct, relayed = batch.parents == 0, batch.parents > 0
     parents = batch.authors[batch.cascade] + batch.parents * relayed
-    children = np.bincount(parents, relayed, len(parents))
+    children = np.bincount(parents, relayed, len(parents)).astype(np.float64)
     measures = np.array(
         [
             batch.mean(direct),

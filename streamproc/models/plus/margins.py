@@ -15,7 +15,6 @@ from streamproc.models.plus.scaler import Scaler
 
 TAIL = 0.1  # of the chance lies beyond each margin
 HIDDEN = 8
-STEPS = 200
 
 
 class Margins(NamedTuple):
@@ -30,7 +29,7 @@ class Margins(NamedTuple):
     @classmethod
     def fit(cls, features: Features, medians: Floats, log_growth: Floats, seed: int) -> Self:
         """Regress the quantiles of the errors of `medians`, which must be out of sample."""
-        table = _table(features, medians)
+        table = features.beside(medians)
         scaler, errors = Scaler.fit(table), log_growth - np.maximum(medians, 0)
         both_ways = torch.tensor(errors[:, None] * [-1, 1], dtype=torch.float32)
 
@@ -39,11 +38,11 @@ class Margins(NamedTuple):
             return (beyond.relu() - TAIL * beyond).mean()
 
         start = np.full(2, np.log(errors.std() + 0.01))
-        networks = Networks.fit(scaler(table), np.ones(len(table)), pinball, start, HIDDEN, STEPS, seed)
+        networks = Networks.fit(scaler(table), pinball, start, HIDDEN, seed)
         return cls(scaler, networks)
 
     def around(self, features: Features, medians: Floats, hot_size: int) -> Prediction:
-        below, above = np.exp(self.networks(self.scaler(_table(features, medians)))).T
+        below, above = np.exp(self.networks(self.scaler(features.beside(medians)))).T
         observed, medians = features.observed, np.maximum(medians, 0)
         lead = medians - np.log1p(np.maximum(hot_size - 0.5 - observed, 0))
         chance = expit(-logit(TAIL) * lead / np.where(lead > 0, below, above))
@@ -53,7 +52,3 @@ class Margins(NamedTuple):
             high=observed + np.expm1(medians + above) + 0.5,
             hot_probability=np.where(observed >= hot_size, 1, chance),
         )
-
-
-def _table(features: Features, medians: Floats) -> Floats:
-    return np.stack([medians, np.log(features.observed), np.log(features.window_s)], axis=1)

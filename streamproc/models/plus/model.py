@@ -11,8 +11,10 @@ import numpy as np
 from safetensors.numpy import load_file, save_file
 
 from streamproc.arrays import Floats
-from streamproc.models.interface import Model, Observation, Prediction
+from streamproc.models.interface import Insight, Model, Observation, Prediction
+from streamproc.models.plus.audience import Audience
 from streamproc.models.plus.blend import Blend
+from streamproc.models.plus.correction import Correction
 from streamproc.models.plus.features import Features
 from streamproc.models.plus.margins import Margins
 from streamproc.models.plus.networks import Networks
@@ -28,41 +30,56 @@ class PegPlus(Model):
     subjects: Subjects
     blend: Blend
     margins: Margins
+    audience: Audience | None = None
+    correction: Correction | None = None  # only where the audience made forecasts better in training
 
     def predict(self, observations: Sequence[Observation], network: Network, hot_size: int) -> Prediction:
         if not observations:
             return Prediction(*np.empty((4, 0)))
         features = Features.of(observations)
         medians = self.blend(features, self.subjects(features.texts.tolist()))
+        if self.audience and self.correction:
+            medians = self.correction(features, medians, self.audience.live(observations, network))
         return self.margins.around(features, medians, hot_size)
 
+    def explain(self, observations: Sequence[Observation], network: Network) -> list[Insight]:
+        if not self.audience:
+            return super().explain(observations, network)
+        return [self.audience.explain(each, network) for each in observations]
+
     def save(self, folder: Path) -> None:
-        subjects, blend, margins = self.subjects, self.blend, self.margins
+        subjects, blend = self.subjects, self.blend
         parts: dict[str, Sequence[Floats]] = {
             "subjects": (subjects.rarity, subjects.axes),
             "blend": (blend.eras_s, blend.ridge),
-            "blend.scaler": blend.scaler,
-            "blend.networks": blend.networks,
-            "margins.scaler": margins.scaler,
-            "margins.networks": margins.networks,
         }
+        for name, step in ("blend", blend), ("correction", self.correction), ("margins", self.margins):
+            if step:
+                parts |= {f"{name}.scaler": step.scaler, f"{name}.networks": step.networks}
+        if self.audience:
+            self.audience.save(folder)
         arrays = {f"{name}.{at}": array for name, part in parts.items() for at, array in enumerate(part)}
         save_file({name: np.ascontiguousarray(array) for name, array in arrays.items()}, folder / WEIGHTS)
         (folder / TREES).write_text(blend.trees.model_to_string(), encoding="utf-8")
         (folder / WORDS).write_bytes(msgspec.json.encode(subjects.vocabulary))
 
     @classmethod
-    def load(cls, folder: Path) -> Self:
+    def load(cls, folder: Path, audience: Audience | None) -> Self:
         arrays = load_file(folder / WEIGHTS)
 
         def part(name: str) -> list[Floats]:
             return [arrays[key] for key in sorted(arrays) if key.rpartition(".")[0] == name]
+
+        def step(name: str) -> tuple[Scaler, Networks]:
+            return Scaler(*part(f"{name}.scaler")), Networks(*part(f"{name}.networks"))
 
         vocabulary = msgspec.json.decode((folder / WORDS).read_bytes(), type=list[str])
         trees = lightgbm.Booster(model_str=(folder / TREES).read_text(encoding="utf-8"))
         eras_s, ridge = part("blend")
         return cls(
             Subjects(vocabulary, *part("subjects")),
-            Blend(eras_s, Scaler(*part("blend.scaler")), Networks(*part("blend.networks")), ridge, trees),
-            Margins(Scaler(*part("margins.scaler")), Networks(*part("margins.networks"))),
+            Blend(eras_s, *step("blend"), ridge, trees),
+            Margins(*step("margins")),
+            audience,
+            Correction(*step("correction")) if part("correction.scaler") else None,
         )

@@ -15,6 +15,8 @@ BATCH = 128
 RATE = 0.01
 DECAY = 0.1
 WARM_UP = 20  # steps
+LEAST_STEPS = 250
+ROWS_PER_STEP = 50
 
 Loss = Callable[[Tensor, Tensor], Tensor]
 """Given outputs [members, batch, outputs] and the rows [members, batch] that they are for."""
@@ -33,7 +35,7 @@ class Networks(NamedTuple):
 
     @classmethod
     def fit(
-        cls, inputs: Floats, weights: Floats, loss: Loss, start: Floats, hidden: int, steps: int, seed: int
+        cls, inputs: Floats, loss: Loss, start: Floats, hidden: int, seed: int, weights: Floats | None = None
     ) -> Self:
         """`inputs` [rows, width] are standardised, and `start` [outputs] is a first guess."""
         rng = np.random.default_rng(seed)
@@ -54,7 +56,9 @@ class Networks(NamedTuple):
         layers = [torch.tensor(array, dtype=torch.float32, requires_grad=True) for array in untrained]
         optimiser = torch.optim.AdamW(layers, weight_decay=DECAY, fused=True)
         table = torch.tensor(inputs, dtype=torch.float32)
-        batches = rng.choice(len(inputs), (steps, MEMBERS, BATCH), p=weights / weights.sum())
+        steps = max(LEAST_STEPS, len(inputs) // ROWS_PER_STEP)
+        chances = None if weights is None else weights / weights.sum()
+        batches = rng.choice(len(inputs), (steps, MEMBERS, BATCH), p=chances)
         for step, rows in enumerate(torch.from_numpy(batches)):
             optimiser.param_groups[0]["lr"] = RATE * min((step + 1) / WARM_UP, 1 - step / steps)
             optimiser.zero_grad()
@@ -64,7 +68,7 @@ class Networks(NamedTuple):
 
     def __call__(self, inputs: Floats) -> Floats:
         """[rows, width] -> [rows, outputs], in float64 so that the batch's size can't show."""
-        return _forward(torch.from_numpy(inputs), *map(torch.from_numpy, self)).numpy().mean(axis=0)
+        return _forward(torch.from_numpy(inputs), *map(torch.from_numpy, self)).mean(0).numpy()
 
 
 def _forward(inputs: Tensor, *layers: Tensor) -> Tensor:

@@ -1,12 +1,17 @@
-"""How peg-plus learns."""
+"""How peg-plus learns: the blend, then PEG's correction of its errors, then the margins of what is left."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from streamproc.arrays import Floats, Ints
+from streamproc.arrays import Floats, Ints, Mask
 from streamproc.models.interface import Labels, Model, Observation, Plan, Progress, Trainer
+from streamproc.models.peg import devices
+from streamproc.models.peg.recording import Recording
+from streamproc.models.plus.audience import Audience
 from streamproc.models.plus.blend import Blend
+from streamproc.models.plus.correction import Correction
 from streamproc.models.plus.features import Features
 from streamproc.models.plus.margins import Margins
 from streamproc.models.plus.model import PegPlus
@@ -15,13 +20,40 @@ from streamproc.state.network import Network
 
 AGES = 12
 MOST_ROWS = 100_000
+MOST_TEXTS = 20_000
 FOLDS = 4
+LEAST_GAIN = 0.01  # the share of the squared error that PEG must remove to be worth running
+
+
+class Lessons(NamedTuple):
+    """Observations whose final sizes are known."""
+
+    features: Features
+    log_growth: Floats
+    cascade: Ints
+
+    def take(self, rows: Ints) -> Self:
+        return type(self)(self.features.take(rows), self.log_growth[rows], self.cascade[rows])
+
+    def out_of_sample(self, forecast: Callable[[Ints, Ints], Floats]) -> Floats:
+        """Join `forecast(learned, held)` over the stretches of time, each held out in turn."""
+        cascades, ranks = np.unique(self.cascade, return_inverse=True)
+        folds, medians = ranks * FOLDS // len(cascades), np.empty(len(ranks))
+        for fold in np.unique(folds):
+            medians[folds == fold] = forecast(np.flatnonzero(folds != fold), np.flatnonzero(folds == fold))
+        return medians
+
+    def error(self, medians: Floats) -> float:
+        return float(np.mean((np.maximum(medians, 0) - self.log_growth) ** 2))
 
 
 class PlusTrainer(Trainer):
-    def __init__(self, plan: Plan) -> None:
+    def __init__(self, plan: Plan, with_peg: bool) -> None:
         super().__init__(plan)
+        self._device = devices.choose(plan.device)
+        self._random = np.random.default_rng(plan.seed)
         self._watched: list[Features] = []
+        self._recording = Recording(layers=1, seed=plan.seed) if with_peg else None
 
     @property
     def ages_s(self) -> tuple[float, ...]:
@@ -34,35 +66,67 @@ class PlusTrainer(Trainer):
 
     def watch(self, observations: Sequence[Observation], network: Network) -> None:
         self._watched.append(Features.of(observations))
+        if self._recording:
+            self._recording.add(observations, network)
 
     def fit(self, labels: Labels, progress: Progress) -> Model:
-        seed = self.plan.seed
-        rows = np.flatnonzero(labels.training | labels.validation)
-        rows = np.sort(np.random.default_rng(seed).permutation(rows)[:MOST_ROWS])
-        features = Features.join(self._watched).take(rows)
-        log_growth = np.log1p(np.maximum(labels.final - labels.observed, 0))[rows]
+        """Every step is checked out of sample within the labelled cascades, and then learns from them all."""
+        labelled = labels.training | labels.validation
+        rows = np.sort(self._random.permutation(np.flatnonzero(labelled))[:MOST_ROWS])
+        log_growth = np.log1p(np.maximum(labels.final - labels.observed, 0))
+        lessons = Lessons(Features.join(self._watched), log_growth, labels.cascade).take(rows)
 
-        _, firsts, cascades = np.unique(labels.cascade[rows], return_index=True, return_inverse=True)
+        subjects, blend, medians = self._blend(lessons)
+        progress(0.6)
+        audience = correction = None
+        if self._recording:
+            audience, recorded, activations = self._audience(self._recording, labelled)
+            _, known, measured = np.intersect1d(rows, recorded, return_indices=True)
+            some = lessons.take(known)
+            if found := self._correction(some, medians[known], activations[measured]):
+                lessons, (correction, medians) = some, found
+        margins = Margins.fit(lessons.features, medians, lessons.log_growth, self.plan.seed)
+        progress(1)
+        return PegPlus(subjects, blend, margins, audience, correction)
+
+    def _blend(self, lessons: Lessons) -> tuple[Subjects, Blend, Floats]:
+        features = lessons.features
+        _, firsts, cascades = np.unique(lessons.cascade, return_index=True, return_inverse=True)
         texts = features.texts[firsts].tolist()
         subjects = Subjects.fit(texts)
         places = subjects(texts)[cascades]
 
-        medians = _out_of_sample(features, places, log_growth, cascades, seed, progress)
-        blend = Blend.fit(features, places, log_growth, seed)
-        margins = Margins.fit(features, medians, log_growth, seed)
-        progress(1)
-        return PegPlus(subjects, blend, margins)
+        def fit(rows: Ints) -> Blend:
+            return Blend.fit(features.take(rows), places[rows], lessons.log_growth[rows], self.plan.seed)
 
+        medians = lessons.out_of_sample(lambda learned, held: fit(learned)(features.take(held), places[held]))
+        return subjects, fit(np.arange(len(medians))), medians
 
-def _out_of_sample(
-    features: Features, subjects: Floats, log_growth: Floats, cascades: Ints, seed: int, progress: Progress
-) -> Floats:
-    """Forecast each stretch of time with a blend that learned from the others."""
-    folds = cascades * FOLDS // (cascades.max() + 1)
-    medians = np.empty(len(folds))
-    for fold in range(FOLDS):
-        held, rest = np.flatnonzero(folds == fold), np.flatnonzero(folds != fold)
-        blend = Blend.fit(features.take(rest), subjects[rest], log_growth[rest], seed)
-        medians[held] = blend(features.take(held), subjects[held])
-        progress((fold + 1) / (FOLDS + 1))
-    return medians
+    def _audience(self, recording: Recording, labelled: Mask) -> tuple[Audience, Ints, Floats]:
+        """Also the observations that the recording kept, and their activations."""
+        recording.compact()
+        texts = list(recording.texts)
+        corpus = self._random.permutation(recording.texts_seen(labelled))[:MOST_TEXTS]
+        audience = Audience.fit([texts[each] for each in corpus], self._device, self.plan.seed)
+        recorded = np.concatenate([snapshot.observations for snapshot in recording.snapshots])
+        return audience, recorded, audience.recorded(recording)
+
+    def _correction(
+        self, lessons: Lessons, medians: Floats, activations: Floats
+    ) -> tuple[Correction, Floats] | None:
+        """The correction and the corrected medians, if it helps."""
+        features, log_growth, cascades = lessons
+        if len(np.unique(cascades)) < FOLDS:
+            return None
+
+        def fit(rows: Ints) -> Correction:
+            return Correction.fit(
+                features.take(rows), medians[rows], activations[rows], log_growth[rows], self.plan.seed
+            )
+
+        corrected = lessons.out_of_sample(
+            lambda learned, held: fit(learned)(features.take(held), medians[held], activations[held])
+        )
+        if lessons.error(corrected) > (1 - LEAST_GAIN) * lessons.error(medians):
+            return None
+        return fit(np.arange(len(medians))), corrected
