@@ -36,7 +36,7 @@ class Activation(NamedTuple):
 class Outside(nn.Module):
     """The reposts to come from users whom the layers don't reach, for n observed so far:
 
-    n exp(rate_window + slopes . (scales - centre_window) + w . [theta || the sharers' mean e])
+    n exp(rate_window + slopes_window . (scales - centre_window) + w . [theta || the sharers' mean e])
     """
 
     centre: Tensor
@@ -44,13 +44,13 @@ class Outside(nn.Module):
     def __init__(self, shape: Shape) -> None:
         super().__init__()
         self.rate = nn.Parameter(torch.zeros(shape.windows))
-        self.slopes = nn.Parameter(torch.zeros(SCALES))
+        self.slopes = nn.Parameter(torch.zeros(shape.windows, SCALES))
         self.content = nn.Parameter(torch.zeros(shape.topics + shape.embedding))
         self.register_buffer("centre", torch.zeros(shape.windows, SCALES))
 
     def forward(self, cascades: Cascades, scales: Tensor, sharers: Tensor) -> Tensor:
         topics, windows, observed = cascades
-        scale = (scales - self.centre[windows]) @ self.slopes
+        scale = ((scales - self.centre[windows]) * self.slopes[windows]).sum(1)
         log_rate = self.rate[windows] + scale + torch.cat([topics, sharers], dim=1) @ self.content
         return observed.clamp(min=1) * log_rate.clamp(max=MOST_LOG_RATE).exp()
 
@@ -84,7 +84,6 @@ class Peg(nn.Module):
             *(attention.xi_logit for _, attention in self.inner_layers()),
             self.affinity.strength,
             self.outside.rate,
-            self.outside.slopes,
         ]
 
     def scales(self, cascades: Cascades, activation: Activation) -> Tensor:

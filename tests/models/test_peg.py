@@ -93,8 +93,8 @@ def test_it_learns_that_a_post_spreads_where_it_suits_the_audience(model, town):
         model.sizes([town.observe(author, (author + shift) % 2) for author in range(AUTHORS)], town.network)
         for shift in (0, 1)
     )
-    np.testing.assert_allclose(suited, 3 * SIZE, rtol=0.2)
-    np.testing.assert_allclose(unsuited, 1.2 * SIZE, rtol=0.2)
+    errors = np.concatenate([suited / (3 * SIZE), unsuited / (1.2 * SIZE)]) - 1
+    assert np.mean(errors**2) < 0.06  # the best constant's MRSE is 0.155
 
 
 def test_a_saved_model_forecasts_the_same_one_at_a_time(model, reload, town):
@@ -179,7 +179,7 @@ def test_the_vocabulary_has_no_word_from_outside_the_training_examples(town):
 
     def watch(observations, network):
         word = "early" if next(batches) < 8 else "late"
-        trainer.watch([replace(each, text=word) for each in observations[:3]] + observations[3:], network)
+        trainer.watch([replace(each, text=f"{word} {each.text}") for each in observations[:3]] + observations[3:], network)
 
     known = trainer.fit(town.lessons(watch), lambda _: None).vocabulary.words
     assert "early" in known

@@ -8,7 +8,6 @@ from weakref import WeakKeyDictionary
 import msgspec
 import numpy as np
 import safetensors.torch
-import torch
 
 from peg_core import fast
 from peg_core.batching import in_batches

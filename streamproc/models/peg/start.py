@@ -1,23 +1,20 @@
-"""Brings a new PEG to where joint training starts: topics and tastes that mean something, sane sizes."""
+"""Brings a new PEG to where joint training starts: topics and tastes that mean something."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from itertools import islice
 
 import numpy as np
 import torch
-from scipy.optimize import least_squares
 from torch import Tensor
 from torch.nn import functional as F
 
-from peg_core.model import SCALES, Peg
+from peg_core.model import Peg
 from peg_core.sparse import beside, take
 from peg_core.topics import TopicModel
-from streamproc.arrays import Floats, Rows
-from streamproc.models.peg.examples import Outcome
+from streamproc.arrays import Rows
 
 TOPIC_STEPS, TOPIC_RATE = 300, 0.05
 RIDGE = 1e-3
-PRIOR, MOST_SHIFT = 0.2, 10.0  # hold near 0 what the examples leave open, such as a window that has none
 
 
 def learn_topics(topics: TopicModel, texts: Iterator[Tensor]) -> None:
@@ -41,39 +38,3 @@ def learn_tastes(peg: Peg, bags: Tensor, histories: Rows) -> None:
     weights = torch.linalg.solve(features.T @ features + penalty, features.T @ (newest - newest.mean(0)))
     peg.affinity.taste.weight.copy_(peg.shape.topics * weights[:-1].T)
     peg.affinity.taste.bias.copy_(peg.shape.topics * weights[-1])
-
-
-@torch.no_grad()
-def calibrate(peg: Peg, outcomes: Iterable[Outcome]) -> None:
-    """Fit the last biases and the outside term's rates and slopes for MRSE, with all else held.
-
-    The last layer's states are still small, so adding to its bias multiplies them by the exponential.
-    """
-    parts = [
-        (
-            *each.cascades[1:],
-            each.forecast.activation.inside,
-            each.finals,
-            peg.scales(each.cascades, each.forecast.activation),
-        )
-        for each in outcomes
-    ]
-    windows, observed, inside, finals, scales = (
-        torch.cat(each).cpu().numpy() for each in zip(*parts, strict=True)
-    )
-    count = peg.shape.windows
-    members = windows == np.arange(count)[:, None]
-    centre = members @ scales / members.sum(axis=1, keepdims=True).clip(min=1)
-    scales = scales - centre[windows]
-
-    def errors(weights: Floats) -> Floats:
-        shifts, rates, slopes = np.split(weights, [count, 2 * count])
-        growth = inside * np.exp(shifts[windows]) + observed * np.exp(rates[windows] + scales @ slopes)
-        return np.concatenate([(observed + growth - finals) / finals.clip(min=1), PRIOR * weights])
-
-    fitted = least_squares(errors, np.zeros(2 * count + SCALES), bounds=(-MOST_SHIFT, MOST_SHIFT)).x
-    shifts, rates, slopes = beside(peg.outside.rate, fitted).split([count, count, SCALES])
-    peg.last_gate.bias.add_(shifts)
-    peg.outside.rate.copy_(rates)
-    peg.outside.slopes.copy_(slopes)
-    peg.outside.centre.copy_(torch.from_numpy(centre))

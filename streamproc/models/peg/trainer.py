@@ -12,6 +12,7 @@ from peg_core.shape import Shape
 from streamproc.errors import Mistake
 from streamproc.models.interface import Labels, Observation, Plan, Progress, Trainer
 from streamproc.models.peg import devices, inputs, joint, start
+from streamproc.models.peg.calibration import calibrate
 from streamproc.models.peg.examples import Examples
 from streamproc.models.peg.model import PegModel
 from streamproc.models.peg.recording import Recording
@@ -54,10 +55,9 @@ class PegTrainer(Trainer):
         sample = random.permutation(recording.histories_seen(labels.training))[:TASTE_HISTORIES]
         posts, histories = inputs.distinct_posts(recording.histories[sample])
         start.learn_tastes(peg, bags[posts], histories)
-        start.calibrate(peg, training.sample(joint.MOST_WORK))
-        best = joint.fit(
-            peg, training, validation if validation.count else training, text_batches, random, progress
-        )
+        validation = validation if validation.count else training
+        calibrate(peg, training.sample(joint.MOST_WORK), validation.sample(joint.MOST_WORK))
+        best = joint.fit(peg, training, validation, text_batches, random, progress)
 
         rows = best.observations
         spread = Spread.of_errors(
