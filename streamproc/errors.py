@@ -3,3 +3,7 @@
 
 class Mistake(Exception):
     """A wrong file, setting, model or cluster. Commands print it as one line and exit non-zero."""
+
+
+class NotApplicable(Mistake):
+    """The dump lacks what this model reads. The message says what."""
