@@ -36,7 +36,8 @@ class Batch:
         return totals
 
     def mean(self, values: Floats | Mask) -> Floats:
-        return self.total(values) / self.size
+        means: Floats = self.total(values) / self.size
+        return means
 
     def most(self, values: Floats) -> Floats:
         """The largest among each cascade's reposters, and at least 0."""

@@ -1,4 +1,4 @@
-"""The average of two unlike learners, which err in different places."""
+"""A weighted average of two unlike learners, which err in different places."""
 
 from typing import NamedTuple, Self
 
@@ -16,6 +16,7 @@ RECENCY = 1.5  # the newest cascade weighs e to this power as much as the oldest
 ERAS = 64
 HIDDEN = 32
 RIDGE = 6_000  # in rows
+LEAST_SHARE = 0.2
 ROUNDS = 150
 TREES = {
     "learning_rate": 0.06,
@@ -41,6 +42,7 @@ class Blend(NamedTuple):
     scaler: Scaler
     networks: Networks
     ridge: Floats
+    shares: Floats  # [2], of the networks and of the trees
     trees: lightgbm.Booster
 
     @classmethod
@@ -68,14 +70,24 @@ class Blend(NamedTuple):
         sizes = {"num_leaves": max(10, round(rows**0.5 / 12)), "min_data_in_leaf": min(100, 2 + rows // 50)}
         examples = lightgbm.Dataset(table[:, : table.shape[1] - subjects.shape[1]], wanted, weight=weights)
         trees = lightgbm.train(TREES | sizes | {"seed": seed}, examples, ROUNDS)
-        return cls(eras_s, scaler, networks, ridge.astype(np.float64), trees)
+        return cls(eras_s, scaler, networks, ridge.astype(np.float64), np.full(2, 0.5), trees)
+
+    def weighed(self, opinions: Floats, log_growth: Floats) -> Self:
+        """With the shares that fit these opinions best, which must be out of sample."""
+        smooth, stepped = opinions.T
+        [share], *_ = np.linalg.lstsq((smooth - stepped)[:, None], log_growth - stepped)
+        share = np.clip(share, LEAST_SHARE, 1 - LEAST_SHARE)
+        return self._replace(shares=np.array([share, 1 - share]))
 
     def __call__(self, features: Features, subjects: Floats) -> Floats:
+        return self.opinions(features, subjects) @ self.shares
+
+    def opinions(self, features: Features, subjects: Floats) -> Floats:
+        """Each learner's own forecast: [rows, 2]."""
         table = self.scaler(_table(features, subjects, self.eras_s))
         smooth = self.networks(table[:, : 1 + features.pace.shape[1]])[:, 0] + table @ self.ridge
         stepped = self.trees.predict(table[:, : table.shape[1] - subjects.shape[1]], num_threads=1)
-        log_growth: Floats = np.log(features.observed) + (smooth + np.asarray(stepped)) / 2
-        return log_growth
+        return np.stack([np.log(features.observed) + each for each in (smooth, stepped)], axis=1)
 
 
 def _table(features: Features, subjects: Floats, eras_s: Floats) -> Floats:

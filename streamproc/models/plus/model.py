@@ -51,7 +51,7 @@ class PegPlus(Model):
         subjects, blend = self.subjects, self.blend
         parts: dict[str, Sequence[Floats]] = {
             "subjects": (subjects.rarity, subjects.axes),
-            "blend": (blend.eras_s, blend.ridge),
+            "blend": (blend.eras_s, blend.ridge, blend.shares),
         }
         for name, step in ("blend", blend), ("correction", self.correction), ("margins", self.margins):
             if step:
@@ -75,10 +75,10 @@ class PegPlus(Model):
 
         vocabulary = msgspec.json.decode((folder / WORDS).read_bytes(), type=list[str])
         trees = lightgbm.Booster(model_str=(folder / TREES).read_text(encoding="utf-8"))
-        eras_s, ridge = part("blend")
+        eras_s, ridge, shares = part("blend")
         return cls(
             Subjects(vocabulary, *part("subjects")),
-            Blend(eras_s, *step("blend"), ridge, trees),
+            Blend(eras_s, *step("blend"), ridge, shares, trees),
             Margins(*step("margins")),
             audience,
             Correction(*step("correction")) if part("correction.scaler") else None,

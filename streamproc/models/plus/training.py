@@ -38,10 +38,11 @@ class Lessons(NamedTuple):
     def out_of_sample(self, forecast: Callable[[Ints, Ints], Floats]) -> Floats:
         """Join `forecast(learned, held)` over the stretches of time, each held out in turn."""
         cascades, ranks = np.unique(self.cascade, return_inverse=True)
-        folds, medians = ranks * FOLDS // len(cascades), np.empty(len(ranks))
-        for fold in np.unique(folds):
-            medians[folds == fold] = forecast(np.flatnonzero(folds != fold), np.flatnonzero(folds == fold))
-        return medians
+        folds = ranks * FOLDS // len(cascades)
+        parts = [
+            forecast(np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)) for fold in range(FOLDS)
+        ]
+        return np.concatenate(parts)[folds.argsort(kind="stable").argsort()]
 
     def error(self, medians: Floats) -> float:
         return float(np.mean((np.maximum(medians, 0) - self.log_growth) ** 2))
@@ -99,8 +100,11 @@ class PlusTrainer(Trainer):
         def fit(rows: Ints) -> Blend:
             return Blend.fit(features.take(rows), places[rows], lessons.log_growth[rows], self.plan.seed)
 
-        medians = lessons.out_of_sample(lambda learned, held: fit(learned)(features.take(held), places[held]))
-        return subjects, fit(np.arange(len(medians))), medians
+        opinions = lessons.out_of_sample(
+            lambda learned, held: fit(learned).opinions(features.take(held), places[held])
+        )
+        blend = fit(np.arange(len(opinions))).weighed(opinions, lessons.log_growth)
+        return subjects, blend, opinions @ blend.shares
 
     def _audience(self, recording: Recording, labelled: Mask) -> tuple[Audience, Ints, Floats]:
         """Also the observations that the recording kept, and their activations."""
