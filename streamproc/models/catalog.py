@@ -13,6 +13,12 @@ TRAINABLE = {
     "pega": "peg",
     "pegl": "peg",
     "seismic": "seismic",
+    "lr": "baselines.tabular",
+    "lr-d": "baselines.tabular",
+    "dpm": "baselines.tabular",
+    "rpm": "baselines.tabular",
+    "trees": "baselines.tabular",
+    "features": "baselines.tabular",
 }
 """Each of these modules has `trainer(name, plan)` and `load(name, folder, device)`."""
 

@@ -31,6 +31,10 @@ class Observation:
     def size(self) -> int:
         return len(self.users) - 1
 
+    @property
+    def has_followers(self) -> bool:
+        return bool((self.followers > 0).any())
+
 
 class Prediction(NamedTuple):
     """Final sizes, one for each observation. An infinite size means a supercritical cascade."""

@@ -18,7 +18,7 @@ import msgspec
 import numpy as np
 
 from streamproc.arrays import Floats, Ints
-from streamproc.errors import Mistake
+from streamproc.errors import Mistake, NotApplicable
 from streamproc.models.interface import Labels, Model, Observation, Plan, Progress, Trainer
 from streamproc.models.spread import LEAST_ERRORS, PointModel, Spread
 from streamproc.state.network import Network
@@ -67,12 +67,16 @@ class SeismicTrainer(Trainer):
     def __init__(self, plan: Plan) -> None:
         super().__init__(plan)
         self._measures = [np.empty((0, 3))]
+        self._saw_followers = False
 
     def watch(self, observations: Sequence[Observation], network: Network) -> None:
         if observations:
             self._measures.append(_measure(observations))
+            self._saw_followers |= any(each.has_followers for each in observations)
 
     def fit(self, labels: Labels, progress: Progress) -> Model:
+        if not self._saw_followers:
+            raise NotApplicable("the model needs follower counts, and the dump has none")
         measures, growth = np.concatenate(self._measures), labels.final - labels.observed
         model = Seismic({}, Spread.normal(DEVIATION))
         for done, window_s in enumerate(self.plan.windows_s, start=1):

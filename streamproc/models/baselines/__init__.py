@@ -1,0 +1,1 @@
+"""The models that ours are measured against. `docs/baselines.md` describes them."""
