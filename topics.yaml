@@ -23,6 +23,11 @@ cascade-outcomes:
   config:
     retention.ms: 2592000000
 
+cascade-retractions:
+  partitions: 1
+  config:
+    retention.ms: 2678400000 # 31 days: longer than the results that it retracts
+
 dead-letters:
   partitions: 1
   config:

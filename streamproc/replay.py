@@ -25,6 +25,7 @@ FILES = {
     Topic.FORECASTS: "forecasts.jsonl",
     Topic.ALERTS: "alerts.jsonl",
     Topic.OUTCOMES: "outcomes.jsonl",
+    Topic.RETRACTIONS: "retractions.jsonl",
     Topic.DEAD_LETTERS: "dead-letters.jsonl",
 }
 

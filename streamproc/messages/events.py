@@ -23,6 +23,7 @@ class Kind(IntEnum):
     JOB = 21  # a cascade reached a window
     OUTCOME = 22  # a cascade reached its horizon
     DROPPED = 23  # a cascade ended with no final size
+    RETRACTED = 24  # subscribers must hear of a deleted post, or of a forgotten user
 
 
 class Share(Struct, array_like=True, frozen=True, order=True, gc=False):

@@ -1,6 +1,7 @@
-"""Turns the predictor's reports into forecasts, alerts and outcomes."""
+"""Turns the predictor's reports into forecasts, alerts, outcomes and retractions."""
 
 from collections.abc import Iterator
+from math import isfinite
 from typing import Literal, NamedTuple
 from uuid import NAMESPACE_URL, uuid5
 
@@ -8,7 +9,7 @@ import msgspec
 import numpy as np
 
 from streamproc.messages.events import Event, Growth, Kind
-from streamproc.messages.results import Alert, Forecast, Outcome
+from streamproc.messages.results import Alert, Estimate, Forecast, Outcome, Retraction
 from streamproc.metrics import Metric
 from streamproc.models.interface import Model, Observation
 from streamproc.stages.explanation import key_reposters, own_words
@@ -24,7 +25,7 @@ _encode = msgspec.json.Encoder().encode
 class Story(msgspec.Struct, array_like=True):
     """What has been said of an open cascade."""
 
-    forecasts: list[Forecast] = []
+    forecasts: list[Estimate] = []
     alerted: bool = False
 
 
@@ -47,17 +48,20 @@ class Alerts:
         outputs: list[Output] = []
         causes: list[Cause] = []
         for event, observation in reports:
+            if event.kind is Kind.RETRACTED:
+                outputs.append(_retraction(event))
+                continue
             if event.growth is None or observation is None:
                 outputs += self._close(event)
                 continue
             story = self._stories.setdefault(event.cascade, Story())
             self._changed.add(event.cascade)
             if event.kind is Kind.JOB:
-                forecast = self._forecast(event.cascade, event.growth, *next(predictions))
-                story.forecasts.append(forecast)
+                forecast = self._forecast(event, event.growth, *next(predictions))
+                story.forecasts.append(msgspec.convert(forecast, Estimate, from_attributes=True))
                 outputs.append(self._output(Topic.FORECASTS, forecast))
             else:
-                forecast = self._forecast(event.cascade, event.growth, None, None, None, 1.0)
+                forecast = self._forecast(event, event.growth, None, None, None, 1.0)
             if forecast.hot_probability >= self._rules.alert_probability and not story.alerted:
                 story.alerted = True
                 pace = self._usual.multiple(observation.size, event.growth.age_ms)
@@ -77,8 +81,8 @@ class Alerts:
         size = np.maximum(size, observed)
         probability = np.where(observed >= self._rules.hot_size, 1, np.clip(probability, 0, 1))
         rows = np.stack([size, np.clip(low, observed, size), np.maximum(high, size), probability], axis=1)
-        for job, row, finite in zip(jobs, rows.tolist(), np.isfinite(rows).all(axis=1), strict=True):
-            if finite:
+        for job, row in zip(jobs, rows.tolist(), strict=True):
+            if isfinite(sum(row)):
                 yield row[0], row[1], row[2], row[3]
             elif row[0] == np.inf:
                 self._counts[Metric.NULL_FORECASTS] += 1
@@ -88,7 +92,7 @@ class Alerts:
 
     def _forecast(
         self,
-        cascade: str,
+        event: Event,
         growth: Growth,
         size: float | None,
         low: float | None,
@@ -96,7 +100,8 @@ class Alerts:
         hot: float,
     ) -> Forecast:
         time, window_s = (growth.posted + growth.age_ms) / 1000, growth.age_ms / 1000
-        return Forecast(cascade, time, window_s, len(growth.shares), size, low, high, hot, self._name)
+        sizes, post = (len(growth.shares), size, low, high), (event.user or None, event.text or None)
+        return Forecast(event.cascade, time, window_s, *sizes, hot, self._name, *post)
 
     def _explain(self, causes: list[Cause], network: Network) -> Iterator[Alert]:
         insights = self._model.explain([cause.observation for cause in causes], network) if causes else []
@@ -107,8 +112,6 @@ class Alerts:
                     uuid5(NAMESPACE_URL, f"streamproc:{observation.posted_s}:{forecast.cascade_id}")
                 ),
                 trigger=trigger,
-                user_id=observation.users[0] or None,
-                text=observation.text or None,
                 topic_words=insight.topic_words or own_words(observation.text),
                 pace=pace,
                 key_reposters=key_reposters(observation, network),
@@ -132,3 +135,10 @@ class Alerts:
     def _output(self, topic: Topic, message: Forecast | Outcome) -> Output:
         self._counts[METRICS[topic]] += 1
         return Output(topic, _encode(message), message.cascade_id.encode())
+
+
+def _retraction(event: Event) -> Output:
+    """Every delete and forget is passed on, so no state must remember which posts were ever published."""
+    kind: Literal["delete", "forget"] = "delete" if event.cascade else "forget"
+    retraction = Retraction(kind, event.time / 1000, event.cascade or None, event.user or None)
+    return Output(Topic.RETRACTIONS, _encode(retraction), (event.cascade or event.user).encode())

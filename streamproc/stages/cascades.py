@@ -14,7 +14,7 @@ from streamproc.state.cascade import Cascade, OpenCascades, Post
 from streamproc.state.inbox import Inbox
 from streamproc.state.recent import Orphans, Retractions
 
-FOR_OWNER = frozenset({Kind.HOT, Kind.JOB, Kind.DROPPED})
+FOR_OWNER = frozenset({Kind.HOT, Kind.JOB, Kind.DROPPED, Kind.RETRACTED})
 
 
 class Cascades:
@@ -114,7 +114,8 @@ class Cascades:
             self._news.append(event)
 
     def _delete(self, event: Event) -> None:
-        self._deleted.add(event.time, event.cascade)
+        if self._deleted.add(event.time, event.cascade):
+            self._news.append(Event(self._now, Kind.RETRACTED, event.cascade))
         cascade = self._open.get(event.cascade)
         if cascade and cascade.post.time <= event.time + self._rules.horizon_ms:
             self._open.close(cascade)
@@ -127,7 +128,7 @@ class Cascades:
             cascade.post.text = ""
             self._open.post_changed(cascade)
         if self._context.partition == 0:  # every partition hears it, and one passes it on
-            self._news.append(replace(event, time=self._now))
+            self._news += replace(event, time=self._now), Event(self._now, Kind.RETRACTED, user=event.user)
 
     def _end(self, event: Event) -> None:
         """A dump ends: close the windows that are still open. The horizons are not covered."""

@@ -20,7 +20,7 @@ PAGE = 256
 
 
 class Report(NamedTuple):
-    """A HOT, JOB, OUTCOME or DROPPED event. The first two come with an observation."""
+    """A HOT, JOB, OUTCOME, DROPPED or RETRACTED event. The first two come with an observation."""
 
     event: Event
     observation: Observation | None = None

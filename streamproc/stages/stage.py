@@ -21,6 +21,7 @@ class Topic(StrEnum):
     FORECASTS = "cascade-forecasts"
     ALERTS = "hot-topic-alerts"
     OUTCOMES = "cascade-outcomes"
+    RETRACTIONS = "cascade-retractions"
     DEAD_LETTERS = "dead-letters"
 
 
