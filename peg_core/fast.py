@@ -102,11 +102,18 @@ def _embeddings(
 
 def _last_bias(peg: Peg, reach: Reach, preferences: Tensor, cascades: Cascades) -> Tensor:
     """The window's bias plus the user's affinity: [rows, lanes]."""
-    bias, tastes = peg.last_gate.bias[cascades.windows], take(peg.affinity(preferences), reach.row_nodes)
+    bias: Tensor = peg.last_gate.bias[cascades.windows]
+    tastes = take(peg.affinity.tastes(preferences), reach.row_nodes)
     if reach.lanes > 1:
-        return torch.addmm(bias, tastes, cascades.topics.T)
-    owner = reach.last.reached.owners()
-    return (take(bias, owner) + (tastes * take(cascades.topics, owner)).sum(1))[:, None]
+        matches = tastes @ cascades.topics.T
+    else:
+        owner = reach.last.reached.owners()
+        bias, matches = (
+            take(bias, owner)[:, None],
+            (tastes * take(cascades.topics, owner)).sum(1, keepdim=True),
+        )
+    bias = peg.affinity(bias, matches)
+    return bias
 
 
 def _chances(gate: Gate, reach: Reach, shared: Tensor, pairs: Pairs, bias: Tensor) -> tuple[Tensor, Tensor]:

@@ -6,7 +6,8 @@ from torch.nn import functional as F
 
 from peg_core.shape import Shape
 
-FIRST_BIAS = -4.0
+FIRST_BIAS = -5.0
+LEAST_TASTE = 0.01
 MOST_SCORE = 15.0  # keeps exp(score) finite without a pass to find each softmax's maximum
 LEAST_LOGIT = -20.0  # keeps a reached user's state above 0 in float32
 
@@ -36,20 +37,23 @@ class Gate(nn.Module):
 
 
 class Affinity(nn.Module):
-    """How well a cascade's topics suit a user, added to the last gate's bias: theta . (U e_v + c).
+    """How well a cascade's topics suit a user, added to the last gate's bias.
 
-    Here e_v is the user's preference, before any layer.
+    kappa log(theta . softplus(U e_v + c)), where e_v is the user's preference before any layer
     """
 
     def __init__(self, shape: Shape) -> None:
         super().__init__()
         self.taste = nn.Linear(shape.embedding, shape.topics)
-        self.strength = nn.Parameter(torch.ones(()))
+        self.strength = nn.Parameter(torch.ones(()))  # kappa
 
-    def forward(self, preferences: Tensor) -> Tensor:
-        """U e + c: [users, d] -> [users, K]."""
-        tastes: Tensor = self.strength * self.taste(preferences)
-        return tastes
+    def tastes(self, preferences: Tensor) -> Tensor:
+        """How many times likelier than most a user is to share each topic: [users, d] -> [users, K]."""
+        return F.softplus(self.taste(preferences), beta=4) + LEAST_TASTE
+
+    def forward(self, bias: Tensor, matches: Tensor) -> Tensor:
+        """`matches` is theta . tastes."""
+        return torch.addcmul(bias, self.strength, matches.log())
 
 
 class Attention(nn.Module):

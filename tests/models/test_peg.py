@@ -179,7 +179,10 @@ def test_the_vocabulary_has_no_word_from_outside_the_training_examples(town):
 
     def watch(observations, network):
         word = "early" if next(batches) < 8 else "late"
-        trainer.watch([replace(each, text=f"{word} {each.text}") for each in observations[:3]] + observations[3:], network)
+        trainer.watch(
+            [replace(each, text=f"{word} {each.text}") for each in observations[:3]] + observations[3:],
+            network,
+        )
 
     known = trainer.fit(town.lessons(watch), lambda _: None).vocabulary.words
     assert "early" in known

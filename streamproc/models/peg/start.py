@@ -35,6 +35,7 @@ def learn_tastes(peg: Peg, bags: Tensor, histories: Rows) -> None:
     preferences = peg.preference(post_topics, beside(post_topics, before)).double()
     features, newest = F.pad(preferences, (0, 1), value=1), take(post_topics, histories[:, -1]).double()
     penalty = RIDGE * (len(features) + 1) * torch.eye(features.shape[1]).to(features)
-    weights = torch.linalg.solve(features.T @ features + penalty, features.T @ (newest - newest.mean(0)))
-    peg.affinity.taste.weight.copy_(peg.shape.topics * weights[:-1].T)
-    peg.affinity.taste.bias.copy_(peg.shape.topics * weights[-1])
+    lifts = newest / newest.mean(0) - 1
+    weights = torch.linalg.solve(features.T @ features + penalty, features.T @ lifts)
+    peg.affinity.taste.weight.copy_(weights[:-1].T)
+    peg.affinity.taste.bias.copy_(weights[-1] + 1)
