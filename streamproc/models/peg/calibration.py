@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from scipy.optimize import least_squares
 
-from peg_core.model import SCALES, Peg
+from peg_core.model import SCALES, Outside, Peg
 from streamproc.arrays import Floats, Ints
 from streamproc.models.peg.examples import Outcome
 
@@ -53,16 +53,20 @@ class Table(NamedTuple):
 
 @torch.no_grad()
 def calibrate(peg: Peg, training: Iterable[Outcome], validation: Iterable[Outcome]) -> None:
+    fit_outside(peg.outside, peg.last_gate.bias, Table.of(peg, training), Table.of(peg, validation))
+
+
+@torch.no_grad()
+def fit_outside(outside: Outside, bias: torch.Tensor, past: Table, recent: Table) -> None:
     """Fit for MRSE. Slopes learned from the past can mislead, so validation says how far to shrink them."""
-    past, recent = Table.of(peg, training), Table.of(peg, validation)
-    members = past.windows == np.arange(peg.shape.windows)[:, None]
+    members = past.windows == np.arange(len(bias))[:, None]
     centre = members @ past.scales / members.sum(axis=1, keepdims=True).clip(min=1)
     fits = [_fit(past, centre, prior) for prior in SLOPE_PRIORS]
     best = torch.from_numpy(min(fits, key=lambda weights: np.square(recent.errors(weights, centre)).sum()))
-    peg.last_gate.bias.add_(best[:, 0].to(peg.device))
-    peg.outside.rate.copy_(best[:, 1])
-    peg.outside.slopes.copy_(best[:, 2:])
-    peg.outside.centre.copy_(torch.from_numpy(centre))
+    bias.add_(best[:, 0].to(bias.device))
+    outside.rate.copy_(best[:, 1])
+    outside.slopes.copy_(best[:, 2:])
+    outside.centre.copy_(torch.from_numpy(centre))
 
 
 def _fit(table: Table, centre: Floats, slope_prior: float) -> Floats:
