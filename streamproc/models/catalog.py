@@ -19,6 +19,9 @@ TRAINABLE = {
     "rpm": "baselines.tabular",
     "trees": "baselines.tabular",
     "features": "baselines.tabular",
+    "deepcas": "baselines.neural",
+    "coupledgnn": "baselines.neural",
+    "tsgnn": "baselines.neural",
 }
 """Each of these modules has `trainer(name, plan)` and `load(name, folder, device)`."""
 

@@ -1,0 +1,85 @@
+"""Trains a neural baseline on a uniform sample of the observations, of a bounded size."""
+
+import heapq
+import sys
+from collections.abc import Sequence
+from typing import Generic
+
+import numpy as np
+import torch
+
+from streamproc.arrays import Mask
+from streamproc.errors import Mistake
+from streamproc.models.baselines.neural.descent import Setting, check, descend
+from streamproc.models.baselines.neural.model import NeuralModel
+from streamproc.models.baselines.neural.net import Example, Net, S
+from streamproc.models.baselines.neural.users import keys_of_names
+from streamproc.models.interface import Labels, Observation, Plan, Progress, Trainer
+from streamproc.models.peg import devices
+from streamproc.models.spread import Spread
+from streamproc.state.network import Network
+
+MOST_BYTES, MOST_SCENES = 300_000_000, 10_000
+SETTINGS = Setting(3e-3, regulars=False), Setting(2e-2, regulars=False), Setting(1e-2, regulars=True)
+
+
+class NeuralTrainer(Trainer, Generic[S]):
+    def __init__(self, plan: Plan, kind: type[Net[S]]) -> None:
+        super().__init__(plan)
+        self._kind, self._device = kind, devices.choose(plan.device)
+        self._random = np.random.default_rng(plan.seed)
+        self._kept: list[tuple[float, int, S]] = []  # a heap of a random ticket, the place and the scene
+        self._least_ticket = 0.0
+        self._watched = self._bytes = 0
+
+    def watch(self, observations: Sequence[Observation], network: Network) -> None:
+        for place, observation in enumerate(observations, start=self._watched):
+            if (ticket := self._random.random()) >= self._least_ticket:
+                scene = self._kind.read(observation, network)
+                heapq.heappush(self._kept, (ticket, place, scene))
+                self._bytes += _bytes(scene)
+            while self._bytes > MOST_BYTES or len(self._kept) > MOST_SCENES:
+                self._least_ticket, _, scene = heapq.heappop(self._kept)
+                self._bytes -= _bytes(scene)
+        self._watched += len(observations)
+
+    def fit(self, labels: Labels, progress: Progress) -> NeuralModel[S]:
+        torch.manual_seed(self.plan.seed)
+        taught = [scene for _, place, scene in self._kept if labels.training[place]]
+        if not taught:
+            raise Mistake("found no cascade to train on: use a longer dump")
+        net = self._kind(self.plan.windows_s, self._kind.choose_words(taught)).to(self._device)
+        net.pretrain(taught)
+        training = self._examples(net, labels, labels.training)
+        validation = self._examples(net, labels, labels.validation) or training
+        net.calibrate(training, validation)
+
+        start, ends = check(net, validation), []
+        for setting in SETTINGS:
+            ends.append(descend(start, setting, training, validation, self._random))
+            progress(len(ends) / len(SETTINGS))
+        best = min(ends, key=lambda end: end.error)
+        window_s, observed, final = np.array(
+            [(each.window_s, each.observed, each.final) for each in validation]
+        ).T
+        return NeuralModel(best.net, Spread.of_errors(window_s, observed, best.sizes, final))
+
+    def _examples(self, net: Net[S], labels: Labels, chosen: Mask) -> list[Example[S]]:
+        kept = {place: scene for _, place, scene in self._kept if chosen[place]}
+        return [
+            Example(
+                scene,
+                labels.window_s[place],
+                labels.observed[place],
+                labels.final[place],
+                np.isin(scene.users.keys, keys_of_names(labels.reposters[labels.cascade[place]])),
+            )
+            for place, scene in zip(kept, net.digest(list(kept.values())), strict=True)
+        ]
+
+
+def _bytes(part: object) -> int:
+    """Of nested tuples of arrays and texts. A text is shared by many scenes, so it counts as a reference."""
+    if isinstance(part, tuple):
+        return sys.getsizeof(part) + sum(_bytes(each) for each in part if not isinstance(each, str))
+    return part.nbytes if isinstance(part, np.ndarray) else sys.getsizeof(part)
