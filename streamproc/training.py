@@ -83,7 +83,7 @@ def train(
     dump: Dump, name: str, settings: Settings, step: Callable[[str], Progress], seed: int = 0
 ) -> Trained:
     """`step` announces each part of the work, and returns what to tell of its progress."""
-    rules = Rules.of(settings)
+    dump, rules = dump.without_partial(), Rules.of(settings)
     windows_s = tuple(window / 1000 for window in rules.windows_ms)
     trainer: Trainer = catalog.trainable(name).trainer(
         name, Plan(windows_s, rules.horizon_ms / 1000, settings.device, seed)

@@ -5,7 +5,8 @@ import sys
 
 import typer
 
-from streamproc.cli import live, offline
+from streamproc.cli import bluesky, data, live, offline
+from streamproc.cli.dumps import with_dump_options
 from streamproc.errors import Mistake
 
 cli = typer.Typer(
@@ -17,13 +18,16 @@ cli = typer.Typer(
 for command in (
     offline.demo,
     offline.simulate,
+    data.convert,
+    data.inspect,
     offline.train,
     offline.replay,
     live.topics,
     live.publish,
+    bluesky.bluesky,
     live.alerts,
 ):
-    cli.command()(command)
+    cli.command()(with_dump_options(command))
 
 
 @cli.callback()

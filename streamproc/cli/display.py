@@ -4,16 +4,16 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
-from pathlib import Path
 from typing import TYPE_CHECKING
 
+from streamproc.formats.request import Request
 from streamproc.messages.results import Alert
 
 if TYPE_CHECKING:
     from streamproc.formats.dump import Dump
 
 Step = Callable[[str], Callable[[float], None]]
-REJECTS_SHOWN = 5
+NOTES_SHOWN, REJECTS_SHOWN = 20, 5
 
 
 @contextmanager
@@ -36,15 +36,26 @@ def steps() -> Iterator[Step]:
         yield step
 
 
-def open_dump(path: Path) -> "Dump":
-    """Read a dump, and say which of its lines were rejected."""
+def open_dump(request: Request) -> "Dump":
+    """Read a dump, and say what was assumed, what was rejected and what is missing."""
     from streamproc.formats.dump import read_dump
 
-    dump = read_dump(path)
+    dump = read_dump(request)
+    lines = dump.notes[:NOTES_SHOWN]
+    if len(dump.notes) > NOTES_SHOWN:
+        lines += [f"... and {len(dump.notes) - NOTES_SHOWN:,} more notes on how the files were read."]
     for letter in dump.rejected[:REJECTS_SHOWN]:
-        print(harmless(f"{letter.source['file']}:{letter.source['line']}: {letter.reason}"), file=sys.stderr)
+        lines.append(f"{letter.source['file']}:{letter.source['line']}: {letter.reason}")
     if dump.rejected:
-        print(f"Rejected {len(dump.rejected):,} lines, and kept {len(dump):,}.", file=sys.stderr)
+        lines.append(f"Rejected {len(dump.rejected):,} lines, and kept {len(dump):,} events.")
+    if dump.postless:
+        lines.append(
+            f"{dump.postless:,} cascades lack their original post, and can't be forecast or trained on."
+        )
+    if dump.partial:
+        lines.append(f"{len(dump.partial):,} cascades start mid-way or are cut short, and aren't trained on.")
+    for line in lines:
+        print(harmless(line), file=sys.stderr)
     return dump
 
 
@@ -70,4 +81,5 @@ def outlook(alert: Alert) -> str:
 def describe(alert: Alert) -> str:
     head = f"{clock(alert.time)}  {alert.cascade_id}: {alert.observed_size:,} reposts at {age(alert)}"
     forecast = f"{alert.hot_probability:.0%} hot, heading for " if alert.trigger == "forecast" else ""
-    return harmless(f"{head}, {forecast}{outlook(alert)}  {(alert.text or '')[:200]}")
+    about = "  ".join(filter(None, [(alert.text or "")[:200], alert.url]))
+    return harmless(f"{head}, {forecast}{outlook(alert)}  {about}")

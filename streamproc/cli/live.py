@@ -7,8 +7,8 @@ from typing import Annotated
 from typer import Option
 
 from streamproc.cli.display import clock, describe, open_dump, steps
-from streamproc.cli.options import DumpPath
 from streamproc.errors import Mistake
+from streamproc.formats.request import Request
 
 
 def topics() -> None:
@@ -21,7 +21,7 @@ def topics() -> None:
 
 
 def publish(
-    dump: DumpPath,
+    dump: Request,
     speed: Annotated[
         float | None, Option(help="Times real time.", show_default="as fast as possible")
     ] = None,

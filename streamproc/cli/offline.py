@@ -6,7 +6,8 @@ from typing import Annotated
 from typer import Option
 
 from streamproc.cli.display import open_dump, steps
-from streamproc.cli.options import DumpPath, Horizon, HotSize, Seed, Windows
+from streamproc.cli.options import Horizon, HotSize, Seed, Windows
+from streamproc.formats.request import Request
 from streamproc.models import catalog
 
 
@@ -38,7 +39,7 @@ def simulate(
 
 
 def train(
-    dump: DumpPath,
+    dump: Request,
     out: Annotated[Path, Option(help="The model folder to write.")],
     model: Annotated[str, Option(help=f"One of {', '.join(catalog.TRAINABLE)}.")] = catalog.DEFAULT,
     windows: Windows = None,
@@ -63,7 +64,7 @@ def train(
 
 
 def replay(
-    dump: DumpPath,
+    dump: Request,
     out: Annotated[Path, Option(help="The folder for forecasts, alerts, outcomes and dead letters.")],
     model: Annotated[
         str | None, Option(help=f"A model folder, or one of {', '.join(catalog.READY)}.")

@@ -1,11 +1,9 @@
 """The arguments that several commands share."""
 
-from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Option
 
-DumpPath = Annotated[Path, Argument(metavar="DUMP", help="A file of events: Parquet, JSON Lines or CSV.")]
 Windows = Annotated[str | None, Option(help="The ages at which to forecast, such as 10m,90m.")]
 Horizon = Annotated[str | None, Option(help="The age at which a cascade's size is final, such as 24h.")]
 HotSize = Annotated[int | None, Option(help="The final size from which a cascade is hot.")]

@@ -1,67 +1,87 @@
-"""Reads and writes event files in Parquet, JSON Lines and CSV."""
+"""A dump: the events of any files that we can read, checked and in order."""
 
-import time
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Self
 
 import polars as pl
 
 from streamproc.errors import Mistake
-from streamproc.files import staged_file
+from streamproc.formats.census import Census
+from streamproc.formats.frames import to_events, to_public
+from streamproc.formats.readers import find_sources, read_sources
+from streamproc.formats.reading import Reading
+from streamproc.formats.request import Format, Request
+from streamproc.formats.sorting import SortedEvents
+from streamproc.formats.tables.rows import settle
+from streamproc.formats.writing import write_frames
 from streamproc.messages.events import Event
 from streamproc.messages.results import DeadLetter
-from streamproc.messages.wire import BadEvent, parse
 
 BATCH = 20_000
-WRITERS = {".parquet": "write_parquet", ".jsonl": "write_ndjson", ".csv": "write_csv"}
 
 
 @dataclass(frozen=True)
 class Dump:
-    """The valid events of a file in order, and the lines that were rejected."""
-
-    _events: list[Event]
+    events: SortedEvents
     rejected: list[DeadLetter]
+    formats: list[Format]
+    notes: list[str]
+    """What was assumed or passed over, for the user to check."""
+    partial: frozenset[str]
+    """The cascades that have their post, but are known to lack some of their reposts."""
+    postless: int
+    """How many cascades have reposts and no post."""
 
     def __len__(self) -> int:
-        return len(self._events)
+        return len(self.events)
 
     @property
     def start(self) -> int:
-        return self._events[0].time
+        return self.events.start
 
     @property
     def end(self) -> int:
-        return self._events[-1].time
+        return self.events.end
 
     def batches(self) -> Iterator[list[Event]]:
-        return (self._events[start : start + BATCH] for start in range(0, len(self), BATCH))
+        return (to_events(batch) for frame in self.events for batch in frame.iter_slices(BATCH))
+
+    def without_partial(self) -> Self:
+        """What is fit to learn from, and to score against."""
+        if not self.partial:
+            return self
+        whole = ~pl.col("cascade").is_in(list(self.partial))
+        events = SortedEvents(frame.filter(whole) for frame in self.events)
+        if not events:
+            raise Mistake("every cascade of the dump lacks some of its reposts")
+        return replace(self, events=events, partial=frozenset())
+
+    def write(self, path: Path) -> None:
+        """The posts of partial cascades are marked in one more column, if there are any."""
+        frames: Iterable[pl.DataFrame] = map(to_public, self.events)
+        if self.partial:
+            partial = pl.when(pl.col("cascade_id").is_in(list(self.partial)), type="post").then(True)
+            frames = (frame.with_columns(partial=partial) for frame in frames)
+        write_frames(frames, path)
 
 
-def read_dump(path: Path) -> Dump:
-    events, rejected, now_ms = [], [], int(time.time() * 1000)
-    for line, raw in _lines(path):
-        try:
-            events.append(parse(raw, now_ms))
-        except BadEvent as error:
-            rejected.append(DeadLetter.of(raw, str(error), file=str(path), line=line))
+def read_dump(request: Request | Path) -> Dump:
+    reading = Reading(request if isinstance(request, Request) else Request([request]))
+    sources = find_sources(reading)
+    census = Census()
+    events = SortedEvents(map(census.count, read_sources(sources, reading)))
+    if reading.unsettled:
+        census = Census()
+        events = SortedEvents(map(census.count, settle(events)))
+    files = [source for group in sources.values() for source in group]
+    rejected = [letter for file in files for letter in file.letters()]
     if not events:
-        raise Mistake(f"{path} holds no events" + (f": {rejected[0].reason}" if rejected else ""))
-    return Dump(sorted(events), rejected)
+        raise Mistake(" ".join([f"found no events in {', '.join(map(str, files))}.", *reading.notes]))
+    return Dump(events, rejected, list(sources), reading.notes, frozenset(reading.partial), census.postless())
 
 
 def write_dump(events: pl.DataFrame, path: Path) -> None:
-    if path.suffix not in WRITERS:
-        raise Mistake(f"{path} must end in one of {', '.join(WRITERS)}")
-    with staged_file(path) as stage:
-        getattr(events, WRITERS[path.suffix])(stage)
-
-
-def _lines(path: Path) -> Iterator[tuple[int, bytes]]:
-    if path.suffix == ".parquet":
-        return enumerate(pl.read_parquet(path).write_ndjson().encode().splitlines(), 1)
-    if path.suffix == ".csv":
-        table = pl.read_csv(path, infer_schema=False, schema_overrides={"followers": pl.Float64})
-        return enumerate(table.write_ndjson().encode().splitlines(), 2)
-    return enumerate(path.read_bytes().splitlines(), 1)
+    """Write events that are already in the public columns."""
+    write_frames([events], path)

@@ -38,6 +38,7 @@ class Alert(Forecast):
     pace: Annotated[float | None, Meta(description="The size as a multiple of the usual size at this age.")]
     key_reposters: Annotated[list[str], Meta(description="Those who drew the most reposts.")]
     likely_next: Annotated[list[str], Meta(description="The users most likely to repost next.")]
+    url: Annotated[str | None, Meta(description="Where to see the post, if it is on Bluesky.")] = None
 
 
 class Outcome(Struct):

@@ -8,6 +8,7 @@ from uuid import NAMESPACE_URL, uuid5
 import msgspec
 import numpy as np
 
+from streamproc.bluesky.links import post_url
 from streamproc.messages.events import Event, Growth, Kind
 from streamproc.messages.results import Alert, Estimate, Forecast, Outcome, Retraction
 from streamproc.metrics import Metric
@@ -116,6 +117,7 @@ class Alerts:
                 pace=pace,
                 key_reposters=key_reposters(observation, network),
                 likely_next=insight.likely_next,
+                url=post_url(forecast.cascade_id),
             )
 
     def _close(self, event: Event) -> list[Output]:

@@ -1,0 +1,1 @@
+"""Bluesky's Jetstream: its frames as events, and a live feed of them into Kafka."""

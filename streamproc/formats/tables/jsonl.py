@@ -1,0 +1,68 @@
+"""JSON Lines. With our own names, a line is held to all that a message in Kafka is."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import msgspec
+import polars as pl
+
+from streamproc.errors import Mistake
+from streamproc.formats.frames import FIELDS, of_structs
+from streamproc.formats.jsonlines import decode_lines, explain, objects
+from streamproc.formats.reading import Reading
+from streamproc.formats.source import Source
+from streamproc.formats.tables.columns import chosen, map_columns
+from streamproc.formats.tables.rows import Rows
+from streamproc.messages import wire
+
+TYPES: dict[str, Any] = {field.name: field.type for field in msgspec.structs.fields(wire.Message)}
+TYPES |= {"original_id": wire.Id, "partial": Any, "date": Any}
+
+
+def read(source: Source, reading: Reading) -> Iterator[pl.DataFrame]:
+    columns = map_columns(_keys(source, reading), source, reading)
+    native = "type" in columns and all(field == name for field, name in columns.items())
+    if native:
+        columns = {field: field for field in (*FIELDS, "partial")}
+    row = msgspec.defstruct(
+        "Row", [(field, TYPES[field] | None, None) for field in columns], rename=columns, gc=False
+    )
+    decode = msgspec.json.Decoder(row, strict=native).decode
+    rows = Rows(columns, source, reading, typed=True, native=native)
+
+    def decode_bulky(line: bytes) -> object:
+        if len(line) > wire.MAX_MESSAGE_BYTES or _brackets(line) > wire.MAX_NESTING:
+            wire.parse(line, reading.now_ms)
+        return decode(line)
+
+    def explain_as_kafka(error: Exception, line: bytes) -> str:
+        try:
+            wire.parse(line, reading.now_ms)
+        except wire.BadEvent as bad:
+            return str(bad)
+        return explain(error, line)
+
+    for block in source.blocks():
+        careful = native and (
+            _brackets(block.data) > len(block.lines) or max(map(len, block.lines)) > wire.MAX_MESSAGE_BYTES
+        )
+        numbers, structs = decode_lines(
+            block, decode_bulky if careful else decode, explain_as_kafka if native else explain
+        )
+        messages = of_structs(structs, list(columns)).with_columns(line=pl.Series(numbers, dtype=pl.Int64))
+        yield rows.events(messages, block.reject)
+
+
+def _brackets(data: bytes) -> int:
+    return data.count(b"{") + data.count(b"[")
+
+
+def _keys(source: Source, reading: Reading) -> list[str]:
+    """Those of the first lines, and any that `--columns` names and that come later."""
+    keys = dict.fromkeys(key for row in objects(source.head().lines) for key in row)
+    for name in chosen(reading).values():
+        if name not in keys and any(msgspec.json.encode(name) in block.data for block in source.blocks()):
+            keys[name] = None
+    if not keys:
+        raise Mistake(f"{source} has no line that is a JSON object")
+    return list(keys)

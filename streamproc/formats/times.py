@@ -1,0 +1,149 @@
+"""Reads a column of times, however they are spelled, as Unix seconds."""
+
+import re
+from datetime import datetime
+from itertools import product
+from zoneinfo import available_timezones
+
+import numpy as np
+import polars as pl
+
+from streamproc.errors import Mistake
+from streamproc.formats.reading import Reading
+from streamproc.formats.source import Source
+from streamproc.messages.wire import MAX_AHEAD_MS
+
+COMMON = ["%Y-%m-%dT%H:%M:%SZ", "%Y-%m-%d %H:%M:%S", "%+", "%Y-%m-%dT%H:%M:%S%.f", "%Y-%m-%d %H:%M:%S%.f"]
+CLOCKS = [" %H:%M:%S%.f", " %H:%M", " %I:%M:%S%.f %p", " %I:%M %p"]
+TIDYING = {  # what turns any other spelling into one of the forms below
+    r"(?i)^(mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,?|\bat\b": "",
+    r"(\d)(st|nd|rd|th)\b": "$1",
+    r"(\d)T(\d)": "$1 $2",
+    r"(?i)\s*(UTC|GMT|Z)$": "+00:00",
+    r"(?i)(UTC|GMT)([+-])": "$2",
+    r"(:\d\d),(\d)": "$1.$2",
+    r"^\s*(\w+)[-./年](\w+)[-./月](\d+)日?": "$1 $2 $3 ",
+    r"[,\s]+|\.\s": " ",
+}
+SAMPLE = 50
+LEAST_YEAR = datetime(1000, 1, 1)  # any earlier is a year of two digits, read as one of four
+
+
+def _forms(*dates: str) -> list[str]:
+    return [*dates, *map("".join, product(dates, CLOCKS, ["", " %#z"]))]
+
+
+CLEAR = [*_forms("%Y %m %d", "%d %B %Y", "%B %d %Y", "%d %B %y"), "%b %d %H:%M:%S %z %Y", "%Y%m%d %H%M%S%#z"]
+DAY_FIRST, MONTH_FIRST = _forms("%d %m %Y", "%d %m %y"), _forms("%m %d %Y", "%m %d %y")
+
+
+class Times:
+    """Of one file, whose order of day and month is settled once."""
+
+    def __init__(self, source: Source, reading: Reading) -> None:
+        self._source, self._reading = source, reading
+        self._day_first = reading.request.day_first
+        self._zone = _zone(reading.request.timezone or "UTC")
+
+    def read(self, rows: pl.DataFrame) -> tuple[pl.Series, pl.Series]:
+        """The seconds of each row's `time`, and the problem of each row whose time can't be read."""
+        column = rows["time"]
+        if column.dtype.is_numeric():
+            seconds = self._numbers(column.cast(pl.Float64))
+        elif column.dtype in (pl.Datetime, pl.Date):
+            seconds = self._moments(column.cast(pl.Datetime("us")) if column.dtype == pl.Date else column)
+        else:
+            seconds = self._texts(column.cast(pl.String).str.strip_chars(), rows["line"])
+        if not seconds.has_nulls():
+            return seconds, pl.Series([None], dtype=pl.String).new_from_index(0, len(rows))
+        shown, failed = pl.lit(column).cast(pl.String).str.head(40), pl.lit(seconds)
+        why = "is not a date, in any spelling that we know"
+        if self._zone != "UTC":
+            why += f", or is skipped or repeated by daylight saving in {self._zone}"
+        problem = pl.when(failed.is_null()).then(pl.format(f"`time` '{{}}' {why}", shown))
+        return seconds, pl.select(problem).to_series()
+
+    def _numbers(self, numbers: pl.Series) -> pl.Series:
+        """A number that is a past date only in a finer unit than seconds is in that unit."""
+        values, latest_s = numbers.to_numpy(), (self._reading.now_ms + MAX_AHEAD_MS) / 1000
+        for unit, per_second in ("milliseconds", 1e3), ("microseconds", 1e6), ("nanoseconds", 1e9):
+            if (finer := (values > 1e8 * per_second) & (values <= latest_s * per_second)).any():
+                self._reading.note(f"Times are read as {unit} where their size shows it.")
+                values = np.where(finer, values / per_second, values)
+        return pl.Series(values).set(numbers.is_null(), None)
+
+    def _moments(self, moments: pl.Series) -> pl.Series:
+        if moments.dtype.time_zone is None and moments.count():  # type: ignore[attr-defined]
+            if not self._reading.request.timezone:
+                self._reading.note("Times without an offset are read as UTC. --timezone changes that.")
+            moments = moments.dt.replace_time_zone(self._zone, ambiguous="null", non_existent="null")
+        return pl.Series(moments.dt.epoch("us").to_numpy() / 1e6, nan_to_null=True)
+
+    def _texts(self, texts: pl.Series, lines: pl.Series) -> pl.Series:
+        seconds = self._parse(texts, self._numbers(texts.cast(pl.Float64, strict=False)), COMMON)
+        if not (left := seconds.is_null() & texts.is_not_null()).any():
+            return seconds
+        odd = texts.filter(left).str.normalize("NFKC")
+        found = self._numbers(_grouped_numbers(odd))
+        tidy = odd
+        for pattern, replacement in TIDYING.items():
+            tidy = tidy.str.replace_all(pattern, replacement)
+        tidy = tidy.str.strip_chars()
+        found = self._parse(tidy, found, CLEAR)
+        if self._day_first is None:
+            self._settle_order(tidy, odd, lines.filter(left))
+        found = self._parse(tidy, found, DAY_FIRST if self._day_first else MONTH_FIRST)
+        return seconds.scatter(left.arg_true(), found)
+
+    def _parse(self, texts: pl.Series, seconds: pl.Series, forms: list[str]) -> pl.Series:
+        """Fill the gaps in `seconds`, trying first the forms that fit a sample."""
+        left = (seconds.is_null() & texts.is_not_null()).arg_true()
+        if len(left) > 100 * SAMPLE:
+            sample = texts.gather(left[:SAMPLE])
+            forms = sorted(forms, key=lambda form: _moments(sample, form).null_count())
+        for form in forms:
+            if left.is_empty():
+                break
+            moments = _moments(texts.gather(left), form)
+            seconds = seconds.scatter(left, self._moments(moments))
+            left = left.filter(moments.is_null())
+        return seconds
+
+    def _settle_order(self, tidy: pl.Series, texts: pl.Series, lines: pl.Series) -> None:
+        parts = tidy.str.extract_groups(r"^(?<a>\d\d?) (?<b>\d\d?) \d\d(?:\d\d)?\b").struct.unnest()
+        first, second = parts.cast(pl.Int8)
+        day_first, month_first = ((first > 12) & (second <= 12)).any(), ((second > 12) & (first <= 12)).any()
+        if day_first != month_first:
+            self._day_first = day_first
+            self._reading.note(f"{self._source}: dates have the {'day' if day_first else 'month'} first.")
+        elif len(unclear := (first != second).arg_true()):
+            raise Mistake(
+                f"{self._source}:{lines[unclear[0]]}: {texts[unclear[0]]!r:.40} is ambiguous: it may have "
+                "the day or the month first. Pass --day-first or --month-first"
+            )
+
+
+def _moments(texts: pl.Series, form: str) -> pl.Series:
+    moments = texts.str.to_datetime(form, time_unit="us", strict=False, cache=False)
+    if form.endswith("Z"):
+        moments = moments.dt.replace_time_zone("UTC")
+    return moments.set(moments.dt.replace_time_zone(None) < LEAST_YEAR, None)
+
+
+def _grouped_numbers(texts: pl.Series) -> pl.Series:
+    """Such as 1,577,959,200.5 and 1577959200,5."""
+    parts = (
+        pl.col(texts.name).str.extract_groups(r"^(\d{1,3}(?:[,. ']\d{3}){3,}|\d{9,})(?:[,.](\d+))?$").struct
+    )
+    number = pl.concat_str(parts[0].str.replace_all(r"\D", ""), parts[1].fill_null("0"), separator=".")
+    return texts.to_frame().select(number.cast(pl.Float64, strict=False)).to_series()
+
+
+def _zone(name: str) -> str:
+    if name == "UTC":
+        return name
+    if offset := re.fullmatch(r"(?i)(?:UTC|GMT)?([+-])(0?\d|1[0-2])(?::?00)?", name):
+        return f"Etc/GMT{'-' if offset[1] == '+' else '+'}{int(offset[2])}"
+    if zone := {zone.lower(): zone for zone in available_timezones() - {"localtime"}}.get(name.lower()):
+        return zone
+    raise Mistake(f"--timezone: {name!r} is not a time zone such as Europe/Berlin or +08:00")
