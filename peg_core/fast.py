@@ -102,7 +102,7 @@ def _embeddings(
 
 def _last_bias(peg: Peg, reach: Reach, preferences: Tensor, cascades: Cascades) -> Tensor:
     """The window's bias plus the user's affinity: [rows, lanes]."""
-    bias: Tensor = peg.last_gate.bias[cascades.windows]
+    bias = peg.last_gate.bias[cascades.windows]
     tastes = take(peg.affinity.tastes(preferences), reach.row_nodes)
     if reach.lanes > 1:
         matches = tastes @ cascades.topics.T
@@ -112,8 +112,7 @@ def _last_bias(peg: Peg, reach: Reach, preferences: Tensor, cascades: Cascades) 
             take(bias, owner)[:, None],
             (tastes * take(cascades.topics, owner)).sum(1, keepdim=True),
         )
-    bias = peg.affinity(bias, matches)
-    return bias
+    return peg.affinity.added_to(bias, matches)
 
 
 def _chances(gate: Gate, reach: Reach, shared: Tensor, pairs: Pairs, bias: Tensor) -> tuple[Tensor, Tensor]:

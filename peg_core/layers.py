@@ -51,7 +51,7 @@ class Affinity(nn.Module):
         """How many times likelier than most a user is to share each topic: [users, d] -> [users, K]."""
         return F.softplus(self.taste(preferences), beta=4) + LEAST_TASTE
 
-    def forward(self, bias: Tensor, matches: Tensor) -> Tensor:
+    def added_to(self, bias: Tensor, matches: Tensor) -> Tensor:
         """`matches` is theta . tastes."""
         return torch.addcmul(bias, self.strength, matches.log())
 

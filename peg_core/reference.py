@@ -22,7 +22,8 @@ def size(peg: Peg, edges: Tensor, preferences: Tensor, adopters: Tensor, cascade
         e = _embedding(attention, edges, h, s, cascade.topics)
         s = _state(gate, edges, h, s, gate.bias[cascade.windows])[0].masked_fill(adopters, 1)
     gate = peg.last_gate
-    bias = peg.affinity(gate.bias[cascade.windows], peg.affinity.tastes(preferences) @ cascade.topics[0])
+    matches = peg.affinity.tastes(preferences) @ cascade.topics[0]
+    bias = peg.affinity.added_to(gate.bias[cascade.windows], matches)
     s, exposed = _state(gate, edges, gate.transform(e), s, bias)
     activation = Activation(s[~adopters].sum()[None], exposed[~adopters].sum()[None])
     return peg.size(cascade, activation, adopters.sum()[None], preferences[adopters].sum(0)[None])

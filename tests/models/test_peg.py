@@ -16,7 +16,7 @@ from streamproc.state.store import Store
 
 PLAN = Plan(windows_s=(600.0, 5400.0), horizon_s=86_400.0)
 TOPICS = [[f"{stem}{number}" for number in range(60)] for stem in ("goal", "vote")]
-AUTHORS, FANS, SIZE = 10, 12, 5
+AUTHORS, FANS, SIZE = 10, 60, 5
 
 
 class Town:
