@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from streamproc.cli import bluesky, data, live, offline
+from streamproc.cli import bluesky, dashboard, data, live, offline, subscribers
 from streamproc.cli.dumps import with_dump_options
 from streamproc.errors import Mistake
 
@@ -25,7 +25,11 @@ for command in (
     live.topics,
     live.publish,
     bluesky.bluesky,
-    live.alerts,
+    subscribers.alerts,
+    dashboard.dashboard,
+    subscribers.dead_letters,
+    subscribers.record,
+    subscribers.schemas,
 ):
     cli.command()(with_dump_options(command))
 

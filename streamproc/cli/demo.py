@@ -10,7 +10,8 @@ from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
 
-from streamproc.cli.display import age, clock, outlook, steps
+from streamproc.cli.display import steps
+from streamproc.delivery.wording import clock, outlook, span
 from streamproc.formats.dump import Dump, read_dump, write_dump
 from streamproc.messages.results import Alert, Outcome
 from streamproc.models import catalog, serving
@@ -61,7 +62,7 @@ def _show(alerts: list[Alert], finals: dict[str, int], hot_size: int) -> None:
     table.title = "Alerts on posts that the model has never seen"
     for alert in alerts[:ALERTS_SHOWN]:
         sizes = str(alert.observed_size), outlook(alert), str(finals[alert.cascade_id])
-        table.add_row(clock(alert.time)[5:16], age(alert), *sizes, Text(alert.text or ""))
+        table.add_row(clock(alert.time)[5:16], span(alert.window_s), *sizes, Text(alert.text or ""))
     Console().print(table)
     early = [alert for alert in alerts if alert.trigger == "forecast"]
     right = sum(finals[alert.cascade_id] >= hot_size for alert in early)

@@ -3,11 +3,10 @@
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from datetime import UTC, datetime
 from typing import TYPE_CHECKING
 
+from streamproc.delivery.wording import harmless
 from streamproc.formats.request import Request
-from streamproc.messages.results import Alert
 
 if TYPE_CHECKING:
     from streamproc.formats.dump import Dump
@@ -57,29 +56,3 @@ def open_dump(request: Request) -> "Dump":
     for line in lines:
         print(harmless(line), file=sys.stderr)
     return dump
-
-
-def harmless(text: str) -> str:
-    return "".join(letter if letter.isprintable() else " " for letter in text)
-
-
-def clock(time_s: float) -> str:
-    return f"{datetime.fromtimestamp(time_s, UTC):%Y-%m-%d %H:%M:%S}"
-
-
-def age(alert: Alert) -> str:
-    minutes = alert.window_s / 60
-    return f"{minutes:.0f}m" if minutes < 120 else f"{minutes / 60:.1f}h"
-
-
-def outlook(alert: Alert) -> str:
-    if alert.predicted_size is None:
-        return "already hot" if alert.trigger == "observed" else "unbounded"
-    return f"{alert.predicted_size:,.0f} ({alert.low:,.0f} to {alert.high:,.0f})"
-
-
-def describe(alert: Alert) -> str:
-    head = f"{clock(alert.time)}  {alert.cascade_id}: {alert.observed_size:,} reposts at {age(alert)}"
-    forecast = f"{alert.hot_probability:.0%} hot, heading for " if alert.trigger == "forecast" else ""
-    about = "  ".join(filter(None, [(alert.text or "")[:200], alert.url]))
-    return harmless(f"{head}, {forecast}{outlook(alert)}  {about}")

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from streamproc.cli.display import clock
+from streamproc.delivery.wording import clock
 from streamproc.durations import spell
 from streamproc.formats.dump import Dump
 from streamproc.formats.profile import Contents, Curves, contents

@@ -1,12 +1,12 @@
 """The commands that talk to Kafka."""
 
 import sys
-from contextlib import suppress
 from typing import Annotated
 
 from typer import Option
 
-from streamproc.cli.display import clock, describe, open_dump, steps
+from streamproc.cli.display import open_dump, steps
+from streamproc.delivery.wording import clock
 from streamproc.errors import Mistake
 from streamproc.formats.request import Request
 
@@ -27,6 +27,9 @@ def publish(
     ] = None,
     keep_open: Annotated[
         bool, Option("--keep-open", help="Don't close the open windows at the end.")
+    ] = False,
+    warm: Annotated[
+        bool, Option("--warm", help="Only fill the state: send no forecast or alert, and close nothing.")
     ] = False,
 ) -> None:
     """Send a dump to Kafka."""
@@ -49,20 +52,7 @@ def publish(
             "To start afresh, give the workers and this command a new STREAMPROC_PREFIX.",
             file=sys.stderr,
         )
+    mode: publishing.Mode = "warm" if warm else "keep-open" if keep_open else "close"
     with steps() as step:
-        asyncio.run(publishing.publish(events, settings, layout, speed, keep_open, step("Publishing")))
+        asyncio.run(publishing.publish(events, settings, layout, speed, mode, step("Publishing")))
     print(f"Published {len(events):,} events")
-
-
-def alerts(
-    from_now: Annotated[bool, Option("--from-now", help="Skip the alerts that were sent earlier.")] = False,
-) -> None:
-    """Follow hot-topic-alerts: lines for people on a terminal, JSON Lines into a pipe."""
-    import msgspec
-
-    from streamproc.kafka.following import follow_alerts
-    from streamproc.settings import Settings
-
-    with suppress(KeyboardInterrupt):
-        for alert in follow_alerts(Settings.read(), from_now):
-            print(describe(alert) if sys.stdout.isatty() else msgspec.json.encode(alert).decode(), flush=True)

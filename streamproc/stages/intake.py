@@ -21,6 +21,7 @@ class Progress(msgspec.Struct):
     watermark: int = NEVER
     arrived_ms: int = 0
     held_until_ms: int = 0
+    warm_until: int = NEVER
 
 
 class Intake:
@@ -38,7 +39,7 @@ class Intake:
         rejected: list[Output] = []
         newest = NEVER
         for record in records:
-            received_ms = record.timestamp if record.timestamp_type == LOG_APPEND_TIME else now_ms
+            received_ms = received_at(record, now_ms)
             try:
                 if record.headers and HEADER in record.headers:
                     events += self.signal(_parse_signal(record.value, received_ms), received_ms)
@@ -62,6 +63,8 @@ class Intake:
         )
         progress.arrived_ms = received_ms
         progress.held_until_ms = received_ms + HOLD_MS if signal.signal == "hold" else 0
+        if signal.warm_until_ms is not None:
+            progress.warm_until = max(progress.warm_until, min(signal.warm_until_ms, received_ms))
         return [Event(signal.time_ms, Kind.END)] if ends else []
 
     def route(self, events: list[Event], newest: int, drained_ms: int = 0) -> list[Output]:
@@ -78,7 +81,7 @@ class Intake:
         context.counts[Metric.EVENTS] += len(events)
         progress.watermark = max(progress.watermark, newest - context.rules.grace_ms)
         quiet = drained_ms >= max(progress.arrived_ms + QUIET_AFTER_MS, progress.held_until_ms)
-        mark = Mark(progress.watermark, progress.arrived_ms, drained_ms if quiet else 0)
+        mark = Mark(progress.watermark, progress.arrived_ms, drained_ms if quiet else 0, progress.warm_until)
         return context.send(Topic.ROUTED, mark, batches)
 
     def _dead_letter(self, record: Record, reason: str) -> Output:
@@ -91,6 +94,10 @@ class Intake:
             offset=record.offset,
         )
         return Output(Topic.DEAD_LETTERS, msgspec.json.encode(letter))
+
+
+def received_at(record: Record, now_ms: int) -> int:
+    return record.timestamp if record.timestamp_type == LOG_APPEND_TIME else now_ms
 
 
 def _parse_signal(raw: bytes | None, received_ms: int) -> Signal:

@@ -1,0 +1,1 @@
+"""Gets the results to people and programs: subscribing, filters, webhooks and schemas."""
