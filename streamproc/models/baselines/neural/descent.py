@@ -10,9 +10,9 @@ import torch
 from streamproc.arrays import Floats
 from streamproc.models.baselines.neural.net import Example, Net, S, batches
 
-MOST_WORK = 12.0  # in the units of `Scene.work`
+MOST_WORK, MOST_WORK_PER_EXAMPLE = 12.0, 4e-3  # in the units of `Scene.work`
 STEP_WORK = 5e-3
-MOST_EPOCHS = 8
+MOST_EPOCHS = 12
 CHECKS, PATIENCE = 8, 3
 DECAY = 0.05
 
@@ -65,10 +65,10 @@ def _schedule(
     training: Sequence[Example[S]], random: np.random.Generator
 ) -> Iterator[tuple[Sequence[Example[S]], float]]:
     """Each batch, and the share of the budget that is spent with it."""
-    work = seen = 0.0
+    budget, work, seen = min(MOST_WORK, MOST_WORK_PER_EXAMPLE * len(training)), 0.0, 0
     for _ in range(MOST_EPOCHS):
         for batch in batches([training[place] for place in random.permutation(len(training))]):
             work, seen = work + STEP_WORK + sum(each.scene.work for each in batch), seen + len(batch)
-            yield batch, min(max(work / MOST_WORK, seen / len(training) / MOST_EPOCHS), 1.0)
-            if work >= MOST_WORK:
+            yield batch, min(max(work / budget, seen / len(training) / MOST_EPOCHS), 1.0)
+            if work >= budget:
                 return

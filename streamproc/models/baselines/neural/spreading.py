@@ -63,6 +63,7 @@ class Spreading(Net[Neighbourhood]):
         super().__init__(windows_s, words)
         self.bias = nn.Parameter(torch.full((len(windows_s),), FIRST_BIAS))
         self.outside = Outside(Shape(topics=topics, preference=WIDTH // 2, windows=len(windows_s)))
+        self.outside.slopes.requires_grad_(False)  # descent would undo the shrinking that validation chose
 
     @abstractmethod
     def states(self, crowd: Crowd, examples: Examples) -> Tensor:

@@ -1,7 +1,5 @@
-"""Trains a neural baseline on a uniform sample of the observations, of a bounded size."""
+"""Trains a neural baseline under each setting, and keeps what does best on validation."""
 
-import heapq
-import sys
 from collections.abc import Sequence
 from typing import Generic
 
@@ -13,14 +11,14 @@ from streamproc.errors import Mistake
 from streamproc.models.baselines.neural.descent import Setting, check, descend
 from streamproc.models.baselines.neural.model import NeuralModel
 from streamproc.models.baselines.neural.net import Example, Net, S
+from streamproc.models.baselines.neural.sample import Sample
 from streamproc.models.baselines.neural.users import keys_of_names
 from streamproc.models.interface import Labels, Observation, Plan, Progress, Trainer
 from streamproc.models.peg import devices
 from streamproc.models.spread import Spread
 from streamproc.state.network import Network
 
-MOST_BYTES, MOST_SCENES = 300_000_000, 10_000
-SETTINGS = Setting(3e-3, regulars=False), Setting(2e-2, regulars=False), Setting(1e-2, regulars=True)
+SETTINGS = Setting(1e-3, regulars=False), Setting(1e-2, regulars=False), Setting(1e-2, regulars=True)
 
 
 class NeuralTrainer(Trainer, Generic[S]):
@@ -28,24 +26,14 @@ class NeuralTrainer(Trainer, Generic[S]):
         super().__init__(plan)
         self._kind, self._device = kind, devices.choose(plan.device)
         self._random = np.random.default_rng(plan.seed)
-        self._kept: list[tuple[float, int, S]] = []  # a heap of a random ticket, the place and the scene
-        self._least_ticket = 0.0
-        self._watched = self._bytes = 0
+        self._sample = Sample(kind.read, self._random)
 
     def watch(self, observations: Sequence[Observation], network: Network) -> None:
-        for place, observation in enumerate(observations, start=self._watched):
-            if (ticket := self._random.random()) >= self._least_ticket:
-                scene = self._kind.read(observation, network)
-                heapq.heappush(self._kept, (ticket, place, scene))
-                self._bytes += _bytes(scene)
-            while self._bytes > MOST_BYTES or len(self._kept) > MOST_SCENES:
-                self._least_ticket, _, scene = heapq.heappop(self._kept)
-                self._bytes -= _bytes(scene)
-        self._watched += len(observations)
+        self._sample.add(observations, network)
 
     def fit(self, labels: Labels, progress: Progress) -> NeuralModel[S]:
         torch.manual_seed(self.plan.seed)
-        taught = [scene for _, place, scene in self._kept if labels.training[place]]
+        taught = list(self._sample.scenes(labels.training).values())
         if not taught:
             raise Mistake("found no cascade to train on: use a longer dump")
         net = self._kind(self.plan.windows_s, self._kind.choose_words(taught)).to(self._device)
@@ -65,7 +53,7 @@ class NeuralTrainer(Trainer, Generic[S]):
         return NeuralModel(best.net, Spread.of_errors(window_s, observed, best.sizes, final))
 
     def _examples(self, net: Net[S], labels: Labels, chosen: Mask) -> list[Example[S]]:
-        kept = {place: scene for _, place, scene in self._kept if chosen[place]}
+        kept = self._sample.scenes(chosen)
         return [
             Example(
                 scene,
@@ -76,10 +64,3 @@ class NeuralTrainer(Trainer, Generic[S]):
             )
             for place, scene in zip(kept, net.digest(list(kept.values())), strict=True)
         ]
-
-
-def _bytes(part: object) -> int:
-    """Of nested tuples of arrays and texts. A text is shared by many scenes, so it counts as a reference."""
-    if isinstance(part, tuple):
-        return sys.getsizeof(part) + sum(_bytes(each) for each in part if not isinstance(each, str))
-    return part.nbytes if isinstance(part, np.ndarray) else sys.getsizeof(part)

@@ -5,10 +5,11 @@
 
 Time is counted in bins of the window. For each gamma, c has its most likely value, and the growth is the
 rate's integral up to the horizon. A few reposts say little of gamma, so the forecast is the mean of
-log(growth) over gamma's posterior, plus a constant. Training chooses the normal prior and that constant.
+log(growth + 1) over gamma's posterior, corrected by a line. Training chooses the normal prior and the line.
 """
 
-from itertools import product
+from itertools import product, starmap
+from operator import itemgetter
 from typing import Self
 
 import numpy as np
@@ -20,7 +21,7 @@ from streamproc.models.baselines.tabular.table import Table
 
 GAMMAS = np.arange(0.05, 3, 0.1)  # skips 1, where the integral has another form
 CENTRES, WIDTHS = GAMMAS[2:20:2], (0.02, 0.06, 0.2, 0.6)
-MOST_ROWS = 2000  # ample for three numbers
+MOST_ROWS = 2000  # ample for four numbers
 
 
 class Poisson(Struct, frozen=True, tag=True):
@@ -31,25 +32,29 @@ class Poisson(Struct, frozen=True, tag=True):
     alpha: float | None = None
     centre: float = 1.0
     width: float = 1.0
-    log_scale: float = 0.0
+    line: tuple[float, float] = (0.0, 1.0)  # its intercept and slope
 
     def fit(self, table: Table, validation: Table | None) -> Self:
         table = table.take(np.arange(len(table.observed))[-MOST_ROWS:])
         evidence = self._evidence(table)
 
-        def trial(centre: float, width: float) -> tuple[float, float, float, float]:
+        def trial(centre: float, width: float) -> tuple[float, Self]:
             logs = _posterior_mean(*evidence, centre, width)
-            log_scale = float(np.mean(table.log_growth - np.logaddexp(logs, 0)))
-            return table.error(np.exp(logs + log_scale)), centre, width, log_scale
+            terms = np.column_stack([np.ones(len(logs)), logs])
+            line = np.linalg.lstsq(terms, table.log_growth)[0]
+            fitted = structs.replace(self, centre=centre, width=width, line=tuple(line.tolist()))
+            return table.error(fitted._corrected(logs)), fitted
 
-        _, centre, width, log_scale = min(trial(*prior) for prior in product(CENTRES.tolist(), WIDTHS))
-        return structs.replace(self, centre=centre, width=width, log_scale=log_scale)
+        return min(starmap(trial, product(CENTRES.tolist(), WIDTHS)), key=itemgetter(0))[1]
 
     def growth(self, table: Table) -> Floats:
-        return np.exp(_posterior_mean(*self._evidence(table), self.centre, self.width) + self.log_scale)
+        return self._corrected(_posterior_mean(*self._evidence(table), self.centre, self.width))
+
+    def _corrected(self, logs: Floats) -> Floats:
+        return np.expm1(np.maximum(self.line[0] + self.line[1] * logs, 0))
 
     def _evidence(self, table: Table) -> tuple[Floats, Floats]:
-        """The log likelihood and the log growth under each gamma: both [rows, gammas]."""
+        """The log likelihood and log(growth + 1) under each gamma: both [rows, gammas]."""
         counts, bins = table.measures, table.measures.shape[1]
         if self.alpha is None:
             start = counts.argmax(axis=1, keepdims=True)
@@ -67,7 +72,7 @@ class Poisson(Struct, frozen=True, tag=True):
         if self.alpha is not None:  # solves dR = rate(t) dt
             unsaturated = np.exp(-self.alpha * (table.observed[:, None] + 1))
             growth += np.log1p(unsaturated * np.expm1(-self.alpha * growth)) / self.alpha
-        return counts @ np.log(masses) - reposts * np.log(exposure), np.log(growth)
+        return counts @ np.log(masses) - reposts * np.log(exposure), np.log1p(growth)
 
     def _integral(self, time: Floats) -> Floats:
         integral: Floats = (time + self.delay) ** (1 - GAMMAS) / (1 - GAMMAS)
