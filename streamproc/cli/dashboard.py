@@ -1,6 +1,6 @@
 """The command that serves the dashboard."""
 
-from threading import Event, Thread
+from threading import Thread
 from typing import Annotated
 
 from typer import Option
@@ -39,7 +39,7 @@ def dashboard(
     else:
         ensure_topics(settings := Settings.read())  # so that a missing broker is one clear line
         feed = LiveFeed(settings)
-        Thread(target=feed.run, args=[Event()], daemon=True).start()
+        Thread(target=feed.run, daemon=True).start()
     address = f"[{host}]" if ":" in host else host
     print(f"The dashboard is at http://{address}:{listener.getsockname()[1]}/", flush=True)
     web.run_app(application(feed, [host, *(allow_host or ())]), sock=listener, print=None, access_log=None)

@@ -122,7 +122,8 @@ def _print(message: M, line: Callable[[M], str], json: bool | None) -> None:
 
 
 def _alert_line(alert: Alert) -> str:
-    return f"{clock(alert.time)}  {headline(alert)}  {(alert.text or '')[:TEXT_SHOWN]}"
+    parts = clock(alert.time), headline(alert), (alert.text or "")[:TEXT_SHOWN], alert.url
+    return "  ".join(filter(None, parts))
 
 
 def _letter_line(letter: DeadLetter) -> str:

@@ -40,6 +40,10 @@ class Post(msgspec.Struct, frozen=True):
         return self.growth[-1]
 
     @property
+    def size(self) -> int:
+        return self.outcome.final_size if self.outcome else self.latest.observed_size
+
+    @property
     def expected_size(self) -> float:
         """A post that turned hot unforeseen has only its size to go by. A supercritical one has no end."""
         latest = self.latest

@@ -1,6 +1,7 @@
 """Serves the page. The browser asks for it again every few seconds, and swaps in what has changed."""
 
 import asyncio
+import time
 from collections.abc import Collection
 from hashlib import sha256
 from ipaddress import ip_address
@@ -12,6 +13,7 @@ from aiohttp.typedefs import Handler
 
 from streamproc.dashboard import charts
 from streamproc.dashboard.feeds import Feed
+from streamproc.dashboard.freshness import REPLAY
 from streamproc.dashboard.view import view
 from streamproc.delivery.wording import clock, outlook, span
 
@@ -72,9 +74,12 @@ def application(feed: Feed, names: Collection[str] = ()) -> web.Application:
 
 
 def _render(feed: Feed, query: str, within: str) -> str:
-    shown = view(feed.board.posts(), feed.clock_s, query, AGES_S[within])
+    clock_s, freshness = (
+        (feed.pulse.clock_s, feed.pulse.freshness(time.time())) if feed.pulse else (None, REPLAY)
+    )
+    shown = view(feed.board.posts(), clock_s, query, AGES_S[within])
     return templates.get_template("page.html").render(
-        shown._asdict(), freshness=feed.freshness(), query=query, within=within, ages=AGES_S
+        shown._asdict(), freshness=freshness, query=query, within=within, ages=AGES_S
     )
 
 

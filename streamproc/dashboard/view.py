@@ -7,9 +7,9 @@ from streamproc.dashboard.accuracy import Accuracy, accuracy
 from streamproc.dashboard.board import SETTLED_KEPT, Post, newest
 from streamproc.dashboard.stories import Story, stories
 
-RISING_SHOWN = 25
+RISING_SHOWN = 50
 ALERTS_GROUPED = 300
-OUTCOMES_SHOWN = 8
+OUTCOMES_SHOWN = 6
 
 
 class View(NamedTuple):
@@ -24,7 +24,7 @@ class View(NamedTuple):
 
 
 def view(posts: list[Post], clock_s: float | None, query: str, within_s: float) -> View:
-    times = [post.outcome.time if post.outcome else post.posted for post in posts]
+    times = [(post.outcome or post.latest).time for post in posts]
     now = max(times + ([] if clock_s is None else [clock_s]), default=None)
     if terms := query.casefold().split():
         posts = [post for post in posts if _matches(post, terms)]
@@ -41,5 +41,5 @@ def view(posts: list[Post], clock_s: float | None, query: str, within_s: float) 
 
 
 def _matches(post: Post, terms: list[str]) -> bool:
-    said = " ".join([post.text, f"@{post.author}", post.id, *(post.alert.topic_words if post.alert else ())])
-    return all(term in said.casefold() for term in terms)
+    said = f"{post.text} @{post.author} {post.id}".casefold()
+    return all(term in said for term in terms)

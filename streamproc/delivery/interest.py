@@ -11,7 +11,7 @@ from streamproc.text import words
 class Interest:
     """Any of the phrases, if there are some, and at least this probability.
 
-    A phrase matches when each of its words is among the post's or its topic's. Outside ASCII it may
+    A phrase matches when each of its words is among the post's. Outside ASCII it may
     also be any part of the text, since many scripts have no spaces to tell where a word ends.
     """
 
@@ -28,7 +28,7 @@ class Interest:
         if alert.hot_probability < self._min_probability:
             return False
         text = _folded(alert.text or "")
-        found = {*words(text), *alert.topic_words}
+        found = set(words(text))
         return not self._phrases or any(
             (wanted and wanted <= found) or (not phrase.isascii() and phrase in text)
             for phrase, wanted in self._phrases.items()

@@ -11,7 +11,8 @@ JOINER = "\N{WORD JOINER}"
 
 def slack_message(alert: Alert) -> dict[str, str | bool]:
     """Slack mentions and links by `<...>`, and the chats that copy its form mention by a bare `@`."""
-    text = f"{headline(alert)}\n{harmless((alert.text or '')[:TEXT_SHOWN])}".rstrip()
+    lines = headline(alert), (alert.text or "")[:TEXT_SHOWN], alert.url
+    text = "\n".join(harmless(line) for line in lines if line)
     return {
         "text": escape(text, quote=False).replace("@", f"@{JOINER}"),
         "mrkdwn": False,

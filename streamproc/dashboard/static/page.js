@@ -35,17 +35,15 @@ async function load() {
   }
 }
 
-// What the reader had opened, focused or scrolled to stays so.
+// What the reader had opened or focused stays so.
 function swap(id, fresh) {
   if (served.get(id) === fresh.innerHTML) return;
   served.set(id, fresh.innerHTML);
   const part = byId(id);
   const opened = [...part.querySelectorAll("details[open]")].map((details) => details.id);
-  const scrolled = [...part.querySelectorAll("ul[id]")].map((list) => [list.id, list.scrollTop]);
   const focused = part.contains(document.activeElement) && document.activeElement.id;
   part.replaceChildren(...fresh.childNodes);
   for (const each of opened) byId(each)?.toggleAttribute("open", true);
-  for (const [each, top] of scrolled) byId(each)?.scrollTo({ top });
   if (focused) byId(focused)?.focus({ preventScroll: true });
 }
 
