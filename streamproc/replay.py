@@ -54,7 +54,7 @@ def serve(
     dump: Dump, forecaster: Forecaster, counts: Counter[Metric], progress: Progress
 ) -> Iterator[Output]:
     """All that the worker would publish."""
-    name, model, rules = forecaster
+    name, model, rules, _ = forecaster
     counts[Metric.REJECTED] += len(dump.rejected)
     yield from (Output(Topic.DEAD_LETTERS, msgspec.json.encode(letter)) for letter in dump.rejected)
     yield from run_stages(dump, rules, lambda context: Alerts(context, name, model), counts, progress)

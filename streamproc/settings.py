@@ -2,9 +2,9 @@
 
 import re
 from pathlib import Path
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, ValidationError
+from pydantic import AfterValidator, BeforeValidator, Field, FilePath, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from streamproc.durations import parse_ms
@@ -49,6 +49,15 @@ class Settings(BaseSettings):
     grace: Milliseconds = parse_ms("10s")
     user_ttl: Milliseconds = Field(parse_ms("365d"), gt=0)
     skip_lost_input: bool = False
+    metrics_host: str = "127.0.0.1"
+    metrics_port: int | None = Field(None, ge=1, le=65_535)
+    tls: bool | None = None  # on by itself once a certificate or a password is given
+    tls_ca: FilePath | None = None
+    tls_cert: FilePath | None = None
+    tls_key: FilePath | None = None
+    sasl_mechanism: Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"] = "PLAIN"
+    sasl_username: str | None = None
+    sasl_password: SecretStr = SecretStr("")
 
     @classmethod
     def read(cls, **flags: object) -> Self:

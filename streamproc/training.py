@@ -32,8 +32,6 @@ class Trained(NamedTuple):
     card: Card
     model: Model
     cascades: int
-    hot_per_day: float
-    """Every hot cascade alerts, and a good model adds few others."""
 
 
 class Classroom:
@@ -106,4 +104,4 @@ def train(
     hot_size = settings.hot_size or max(ceil(np.quantile(list(sizes.values()), HOT_QUANTILE)), 1)
     hot = sum(count for size, count in classroom.final_sizes.items() if size >= hot_size)
     days = max(dump.end - rules.horizon_ms - min(sizes)[0], 1) / 86_400_000
-    return Trained(Card(name, rules.windows_ms, rules.horizon_ms, hot_size), model, len(sizes), hot / days)
+    return Trained(Card(name, rules.windows_ms, rules.horizon_ms, hot_size, hot / days), model, len(sizes))

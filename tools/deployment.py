@@ -13,12 +13,13 @@ from typing import Any, Self
 
 from kafka import KafkaConsumer, TopicPartition
 
-from streamproc.kafka.cluster import Unreachable, watermarks
+from streamproc.kafka.cluster import Unreachable, connection, watermarks
 from streamproc.kafka.topics import ensure_topics
 from streamproc.settings import Settings
 from streamproc.stages.stage import Topic
 
 BIN = Path(sys.executable).parent
+FAULTS = "faults"
 Message = dict[str, Any]
 
 
@@ -68,6 +69,14 @@ class Deployment:
     def log(self, worker: subprocess.Popen[bytes]) -> str:
         return self._log_path(self.workers.index(worker)).read_text()
 
+    def arm(self, fault: str) -> Callable[[], bool]:
+        """Set off a fault of `tools.faults`. Returns a check of whether it has happened."""
+        armed, fired = (self.folder / FAULTS / name for name in (fault, f"{fault}.fired"))
+        armed.parent.mkdir(exist_ok=True)
+        fired.unlink(missing_ok=True)
+        armed.touch()
+        return fired.exists
+
     def clock(self, topic: Topic = Topic.JOBS) -> float:
         """The event time, in seconds, that the stage reading a topic has passed on all partitions."""
         with suppress(Unreachable):
@@ -89,10 +98,10 @@ class Deployment:
     def wait_past(self, time_s: float, timeout_s: float = 120) -> None:
         self.wait(lambda: self.clock() > time_s, timeout_s)
 
-    def read(self, topic: str) -> list[Message]:
+    def read(self, topic: str, isolation: str = "read_committed") -> list[Message]:
         """The committed messages so far, read with a client that shares no code with the worker's."""
-        options = {"isolation_level": "read_committed", "auto_offset_reset": "earliest"}
-        with closing(KafkaConsumer(bootstrap_servers=self.settings.brokers, **options)) as consumer:
+        options = {"isolation_level": isolation, "auto_offset_reset": "earliest"}
+        with closing(KafkaConsumer(**connection(self.settings), **options)) as consumer:
             partitions = [TopicPartition(self.topic(topic), p) for p in range(self._partitions(topic))]
             consumer.assign(partitions)
             ends, messages = consumer.end_offsets(partitions), []

@@ -60,7 +60,9 @@ def train(
         trained = training.train(events, model, settings, step, seed)
     folder.save(out, trained.card, trained.model)
     print(f"Trained {model} on {trained.cascades:,} cascades, and wrote it to {out}")
-    print(f"Hot size: {trained.card.hot_size:,}. Expect about {trained.hot_per_day:,.3g} alerts a day.")
+    print(
+        f"Hot size: {trained.card.hot_size:,}. Expect about {trained.card.alerts_per_day:,.1f} alerts a day."
+    )
 
 
 def replay(

@@ -1,15 +1,17 @@
 """The Faust app behind `faust -A streamproc worker`."""
 
+import os
 import sys
 from typing import Any
 
 import faust
 
 from streamproc.errors import Mistake
+from streamproc.kafka.cluster import connection
 from streamproc.kafka.fetching import BatchingApp
 from streamproc.kafka.steps import STEPS, Step
 from streamproc.kafka.worker import Worker
-from streamproc.logs import service_handler
+from streamproc.logs import log_for_service
 from streamproc.settings import Settings
 from streamproc.stages.stage import Topic
 
@@ -25,6 +27,7 @@ class App(BatchingApp):
             settings.group,
             origin="streamproc",
             broker=[f"kafka://{broker}" for broker in settings.brokers],
+            broker_credentials=_credentials(settings),
             datadir=settings.data_dir,
             broker_session_timeout=SESSION_TIMEOUT_S,
             broker_heartbeat_interval=1,
@@ -32,12 +35,6 @@ class App(BatchingApp):
             consumer_metadata_max_age_ms=10_000,
             topic_disable_leader=True,
             worker_redirect_stdouts=False,
-            logging_config={
-                "version": 1,
-                "disable_existing_loggers": False,
-                "handlers": {"stderr": {"()": service_handler}},
-                "root": {"level": "WARNING", "handlers": ["stderr"]},
-            },
         )
         self.worker = Worker(self, settings)
         self.alerts = self.topic(settings.prefix + Topic.ALERTS)
@@ -45,9 +42,11 @@ class App(BatchingApp):
         self.outcomes = self.topic(settings.prefix + Topic.OUTCOMES)
         for step in STEPS:
             self._add_agent(step, settings.prefix + step.reads)
-        self.on_partitions_assigned.connect(self._assigned)
+        self.on_partitions_assigned.connect(self._assigned)  # type: ignore[arg-type]
 
     async def on_first_start(self) -> None:
+        log_for_service()
+        os.environ.setdefault("OMP_NUM_THREADS", "1")  # workers scale by process, and idle threads spin
         await self.worker.prepare()
         self.add_future(self.worker.supervise())
 
@@ -61,12 +60,26 @@ class App(BatchingApp):
     def _add_agent(self, step: Step, topic: str) -> None:
         async def stage(stream: faust.StreamT[Any]) -> None:
             async for event in stream.events():
-                self.worker.deliver(event.message.value)  # type: ignore[arg-type]
+                self.worker.deliver(event.message.value)
 
         stage.__doc__ = step.help
         self.batched_topics.add(topic)
         channel = self.topic(topic, acks=False, value_serializer="raw")
         self.agent(channel, name=f"streamproc.{step.name}")(stage)
+
+
+def _credentials(settings: Settings) -> faust.SASLCredentials | faust.SSLCredentials | None:
+    """Faust ignores a TLS context that is given beside SASL credentials, so it goes inside them."""
+    options = connection(settings)
+    context = options.get("ssl_context")
+    if not settings.sasl_username:
+        return faust.SSLCredentials(context) if context else None
+    return faust.SASLCredentials(
+        username=options["sasl_plain_username"],
+        password=options["sasl_plain_password"],
+        mechanism=options["sasl_mechanism"],
+        ssl_context=context,
+    )
 
 
 try:

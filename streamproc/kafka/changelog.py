@@ -37,7 +37,7 @@ class Head(msgspec.Struct, frozen=True):
 
     source_id: str  # of the topic that the stage reads
     source_offset: int
-    partitions: tuple[int, int]  # of the two topics between the stages
+    partitions: tuple[int, ...]  # of the two topics between the stages
     whole_from: int = 0  # the changelog holds all rows from this offset on
     swept_ms: int = 0
     state_bytes: int = 0

@@ -1,7 +1,9 @@
 """How every client reaches the cluster, and the short questions that we ask of it."""
 
+import ssl
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from functools import cache
 from typing import Any
 
 from kafka import TopicPartition
@@ -22,7 +24,34 @@ class Unreachable(Mistake):
 
 def connection(settings: Settings) -> dict[str, Any]:
     """The options that kafka-python's and aiokafka's clients share."""
-    return {"bootstrap_servers": settings.brokers, "client_id": "streamproc"}
+    options: dict[str, Any] = {"bootstrap_servers": settings.brokers, "client_id": "streamproc"}
+    if context := _tls(settings):
+        options |= {"security_protocol": "SSL", "ssl_context": context}
+    if settings.sasl_username:
+        options |= {
+            "security_protocol": "SASL_SSL" if context else "SASL_PLAINTEXT",
+            "sasl_mechanism": settings.sasl_mechanism,
+            "sasl_plain_username": settings.sasl_username,
+            "sasl_plain_password": settings.sasl_password.get_secret_value(),
+        }
+    return options
+
+
+@cache
+def _tls(settings: Settings) -> ssl.SSLContext | None:
+    """A context that verifies the broker's certificate and its name."""
+    implied = settings.tls_ca or settings.tls_cert or settings.sasl_username
+    if not (implied if settings.tls is None else settings.tls):
+        return None
+    try:
+        context = ssl.create_default_context(cafile=settings.tls_ca)
+        if settings.tls_cert:
+            context.load_cert_chain(settings.tls_cert, settings.tls_key, password="")
+    except ssl.SSLError as error:
+        raise Mistake(
+            f"STREAMPROC_TLS_CA, _CERT and _KEY must be PEM files with no password: {error}"
+        ) from None
+    return context
 
 
 @contextmanager

@@ -23,18 +23,19 @@ TICK_MS = 500
 
 @dataclass(frozen=True)
 class Fetch:
-    """What a partition holds from `start` up to `end`. Transaction markers take offsets, but give no records."""
+    """What a partition holds from `start` up to `end`. Markers take offsets, but are no records."""
 
     partition: TP
     start: int
     end: int
     records: list[Record] = field(default_factory=list)
     drained_ms: int = 0  # a wall time at which the partition held nothing more, or 0
+    lag: int = 0  # offsets that the partition holds beyond `end`
     out_of_range: bool = False
 
 
 class BatchingApp(faust.App):
-    """A Faust app whose `batched_topics` are read only on demand, and whose consumer reads committed records."""
+    """A Faust app that reads only committed records, and its `batched_topics` only on demand."""
 
     def __init__(self, *args: Any, **options: Any) -> None:
         super().__init__(*args, consumer_auto_offset_reset="none", **options)
@@ -42,7 +43,7 @@ class BatchingApp(faust.App):
         self.demands: dict[TP, int] = {}
 
     def ask(self, partition: TP, offset: int) -> None:
-        """Have the partition's next `Fetch` sent to its agent. One comes at each tick, even with no records."""
+        """Have the partition's next `Fetch` sent to its agent. Even an empty one comes at each tick."""
         self.demands[partition] = offset
 
     def rejoin(self) -> None:
@@ -105,7 +106,7 @@ class _Thread(driver.AIOKafkaConsumerThread):
         return fetched | self._carry([fetch for fetch in fetches if fetch])
 
     def _fetch(self, tp: TP, start: int, records: list[Record], state: Any) -> Fetch | None:
-        # The broker's latest answer may have waited long in a buffer, but it was asked for after the one before.
+        # The broker's latest answer may have waited in a buffer, but was asked for after the one before.
         earlier_ms, latest_ms = self._answers.get(tp, (0, 0))
         if state.timestamp and state.timestamp != latest_ms:
             earlier_ms, latest_ms = self._answers[tp] = latest_ms, state.timestamp
@@ -113,8 +114,9 @@ class _Thread(driver.AIOKafkaConsumerThread):
         if state.position == start and self._ticks.get(tp) == tick:
             return None
         self._ticks[tp] = tick
-        drained = state.highwater is not None and state.position >= state.highwater
-        return Fetch(tp, start, state.position, records, earlier_ms if drained else 0)
+        lag = max((state.highwater or 0) - state.position, 0)
+        drained = state.highwater is not None and not lag
+        return Fetch(tp, start, state.position, records, earlier_ms if drained else 0, lag)
 
     def _carry(self, fetches: list[Fetch]) -> dict[TP, list[ConsumerRecord]]:
         for fetch in fetches:

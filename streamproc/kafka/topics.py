@@ -21,6 +21,7 @@ CHANGELOGS = {
 """Of the stage that reads each topic."""
 INTERNAL = {Topic.ROUTED, Topic.JOBS, *CHANGELOGS.values()}
 UNLIMITED = {"retention.ms": "-1", "retention.bytes": "-1"}
+SMALL_SEGMENTS = {"segment.ms": "1800000", "segment.bytes": str(2**27)}  # Kafka frees only whole ones
 REPLICAS = 3
 READY_TIMEOUT_S = 30
 
@@ -76,7 +77,7 @@ def _ensure(client: KafkaAdminClient, prefix: str, wanted: dict[str, Wanted]) ->
         prefix + name: {
             "num_partitions": topic.partitions,
             "replication_factor": replicas,
-            "configs": {key: str(value) for key, value in (safe | topic.config | _needs(name)).items()},
+            "configs": {key: str(value) for key, value in (safe | _config(name, topic)).items()},
         }
         for name, topic in wanted.items()
         if prefix + name not in existing
@@ -98,8 +99,8 @@ def _check(topic: str, code: int, message: str | None, lost_race: type[Exception
         raise Mistake(f"Kafka refuses to set up the topic {topic}: {message or for_code(code).__name__}")
 
 
-def _needs(name: str) -> dict[str, str]:
-    return UNLIMITED if name in INTERNAL else {}
+def _config(name: str, topic: Wanted) -> dict[str, str | int | float]:
+    return {**SMALL_SEGMENTS, **topic.config, **UNLIMITED} if name in INTERNAL else topic.config
 
 
 def _check_configs(client: KafkaAdminClient, layout: Layout) -> None:
@@ -114,7 +115,7 @@ def _check_configs(client: KafkaAdminClient, layout: Layout) -> None:
             raise Mistake(
                 f"the topic {topic.name} has cleanup.policy={policy}, which loses records: set it to delete"
             )
-        if not _needs(name).items() <= config.items():
+        if name in INTERNAL and not UNLIMITED.items() <= config.items():
             result = client.alter_configs([ConfigResource("topic", topic.name, UNLIMITED)])["topic"][
                 topic.name
             ]

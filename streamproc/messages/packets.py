@@ -17,6 +17,7 @@ class Mark(msgspec.Struct, array_like=True, frozen=True):
     watermark: int = NEVER  # it has sent every event before this time, late ones aside
     arrived_ms: int = 0  # when Kafka received its newest record
     quiet_ms: int = 0  # if it has fallen silent, the wall time up to which that is certain
+    warm_until: int = NEVER  # no forecast or alert is due up to this time
 
 
 class Packet(msgspec.Struct, array_like=True, frozen=True):

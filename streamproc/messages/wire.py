@@ -106,8 +106,10 @@ def serialize(event: Event) -> bytes:
 
 
 def _id(value: str | int | None, field: str) -> str:
-    if isinstance(value, int) and len(value := str(value)) > MAX_ID_LENGTH:
-        raise BadEvent(f"`{field}` is longer than {MAX_ID_LENGTH} characters")
+    if isinstance(value, int):
+        value = str(value)
+        if len(value) > MAX_ID_LENGTH:
+            raise BadEvent(f"`{field}` is longer than {MAX_ID_LENGTH} characters")
     if not value:
         raise BadEvent(f"`{field}` is missing")
     return value

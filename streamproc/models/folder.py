@@ -21,6 +21,7 @@ class Card(msgspec.Struct, frozen=True):
     windows_ms: tuple[int, ...]
     horizon_ms: int
     hot_size: int
+    alerts_per_day: float = 0.0  # every hot cascade alerts, and a good model adds few others
 
 
 class Manifest(msgspec.Struct):

@@ -1,5 +1,6 @@
 """Chooses the model to serve, and the rules to serve it by."""
 
+from math import nan
 from pathlib import Path
 from typing import NamedTuple
 
@@ -19,6 +20,7 @@ class Forecaster(NamedTuple):
     name: str
     model: Model
     rules: Rules
+    alerts_per_day: float = nan
 
 
 def choose(settings: Settings) -> Forecaster:
@@ -44,4 +46,7 @@ def trained(card: folder.Card, model: Model, settings: Settings) -> Forecaster:
     if settings.horizon is not None and settings.horizon != card.horizon_ms:
         wanted, learned = spell(settings.horizon), spell(card.horizon_ms)
         raise Mistake(f"the model can't serve the horizon {wanted}: it learned {learned}")
-    return Forecaster(card.name, model, Rules.of(settings, card.windows_ms, card.horizon_ms, card.hot_size))
+    rules = Rules.of(settings, card.windows_ms, card.horizon_ms, card.hot_size)
+    return Forecaster(
+        card.name, model, rules, card.alerts_per_day if rules.hot_size == card.hot_size else nan
+    )

@@ -176,6 +176,8 @@ class Cascades:
             self._report(Kind.JOB, cascade, window_ms, time)
 
     def _report(self, kind: Kind, cascade: Cascade, age_ms: int, time: int) -> None:
+        if kind <= Kind.JOB and time <= self._inbox.clock.warm_until():
+            return
         post = cascade.post
         shares = sorted([share for share in cascade.shares if share.counted])
         if kind is Kind.OUTCOME:  # a restart may have shortened the horizon

@@ -95,7 +95,7 @@ class OpenCascades:
 
     def _post(self, cascade_id: str) -> Post | None:
         cascade = self.get(cascade_id)
-        return cascade and cascade.post
+        return cascade.post if cascade else None
 
     def _page(self, key: tuple[str, int]) -> list[Share] | None:
         cascade, start = self.get(key[0]), key[1] * PAGE

@@ -34,6 +34,9 @@ class Clock:
             trail.pop()
         trail.append(mark)
 
+    def warm_until(self) -> int:
+        return max((mark.warm_until for mark in self._marks.values()), default=NEVER)
+
     def watermark(self) -> int:
         marks = self._marks.values()
         if len(marks) < self._sources:

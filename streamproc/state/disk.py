@@ -25,7 +25,8 @@ class Disk:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self._unlogged = WriteOptions()
-        self._unlogged.disable_wal = True  # a crash rolls back whole writes, and the changelog has them
+        # A crash rolls back whole writes, and the changelog has them.
+        self._unlogged.disable_wal = True  # type: ignore[assignment, method-assign]
 
     def open(self) -> bytes | None:
         """Returns the bookmark."""
@@ -61,6 +62,10 @@ class Disk:
                 batch.put(key, value)
         batch.put(BOOKMARK, bookmark)
         self._db.write(batch, self._unlogged)
+
+    def size(self) -> int:
+        parts = "rocksdb.live-sst-files-size", "rocksdb.cur-size-all-mem-tables"
+        return sum(self._db.property_int_value(part) or 0 for part in parts)
 
     def compact(self) -> None:
         """Rewrite the files, so that no deleted row stays in them."""

@@ -26,7 +26,7 @@ class Inbox:
     """
 
     def __init__(self, store: Store, sources: int) -> None:
-        self._clock = Clock(store, sources)
+        self.clock = Clock(store, sources)
         self._position = store.value("inbox", Position())
         self._pieces, self._changed_pieces = store.table("pieces", int, bytes)
         self._parcels, self._changed_parcels = store.table("parcels", int, tuple[int, bytes])
@@ -44,7 +44,7 @@ class Inbox:
     def take(self, records: Iterable[bytes]) -> list[Event]:
         for record in records:
             self._receive(unpack(record))
-        self._position.watermark = max(self.watermark, self._clock.watermark())
+        self._position.watermark = max(self.watermark, self.clock.watermark())
         return self._release()
 
     def _receive(self, packet: Packet) -> None:
@@ -55,7 +55,7 @@ class Inbox:
         if packet.more:
             self._pieces[packet.source] = payload
             return
-        self._clock.note(packet.source, packet.mark)
+        self.clock.note(packet.source, packet.mark)
         if payload:
             number = self._position.parcels = self._position.parcels + 1
             self._parcels[number] = packet.first, payload

@@ -25,7 +25,7 @@ class Network:
     """`histories[user]` holds rows of `posts`, oldest first, padded on the left with -1."""
 
     def __init__(self, store: Store, horizon_ms: int) -> None:
-        saved = dict(store.load("users", int, SavedUser))
+        saved = dict(store.load("users", int, tuple[str, int, bytes, bytes]))
         self._changed: set[int] = store.track("users", self._export)
         self._pool = RowPool(saved)
         self._row_of: dict[str, int] = {}

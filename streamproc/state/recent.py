@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from heapq import heapify, heappop, heappush
+from typing import NamedTuple
 
 from streamproc.messages.events import NEVER, Event, Kind
 from streamproc.state.store import Store
@@ -37,7 +38,15 @@ class Retractions:
                 self._changed.add(key)
 
 
-Orphan = tuple[int, Kind, str, str, str, int]
+class Orphan(NamedTuple):
+    """The leading fields of an event."""
+
+    time: int
+    kind: Kind
+    cascade: str
+    user: str
+    other: str
+    followers: int
 
 
 class Orphans:
@@ -49,10 +58,10 @@ class Orphans:
         heapify(self._oldest)
         self._by_cascade: dict[str, set[Orphan]] = defaultdict(set)
         for orphan in self._held:
-            self._by_cascade[orphan[2]].add(orphan)
+            self._by_cascade[orphan.cascade].add(orphan)
 
     def hold(self, event: Event) -> None:
-        orphan = event.time, event.kind, event.cascade, event.user, event.other, event.followers
+        orphan = Orphan(event.time, event.kind, event.cascade, event.user, event.other, event.followers)
         self._held[orphan] = True
         self._changed.add(orphan)
         self._by_cascade[event.cascade].add(orphan)
@@ -61,7 +70,7 @@ class Orphans:
     def claim(self, cascade_id: str, since: int) -> list[Event]:
         if cascade_id not in self._by_cascade:
             return []
-        claimed = sorted(orphan for orphan in self._by_cascade[cascade_id] if orphan[0] >= since)
+        claimed = sorted(orphan for orphan in self._by_cascade[cascade_id] if orphan.time >= since)
         return [Event(*orphan) for orphan in claimed if self._drop(orphan)]
 
     def expire(self, before: int) -> int:
@@ -69,15 +78,15 @@ class Orphans:
         lost = 0
         while self._oldest and self._oldest[0][0] < before:
             orphan = heappop(self._oldest)
-            lost += self._drop(orphan) and orphan[1] is Kind.REPOST
+            lost += self._drop(orphan) and orphan.kind is Kind.REPOST
         return lost
 
     def _drop(self, orphan: Orphan) -> bool:
         if not self._held.pop(orphan, False):
             return False
         self._changed.add(orphan)
-        siblings = self._by_cascade[orphan[2]]
+        siblings = self._by_cascade[orphan.cascade]
         siblings.remove(orphan)
         if not siblings:
-            del self._by_cascade[orphan[2]]
+            del self._by_cascade[orphan.cascade]
         return True

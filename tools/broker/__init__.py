@@ -5,6 +5,7 @@ import shutil
 import socket
 import subprocess
 import time
+from collections.abc import Sequence
 from pathlib import Path
 from typing import IO, Self
 
@@ -38,6 +39,7 @@ class Broker:
         folder: Path,
         port: int = 0,
         log: IO[bytes] | None = None,
+        listeners: Sequence[str] = (),
         overrides: dict[str, str] | None = None,
     ) -> None:
         self.port, controller = port or free_port(), f"127.0.0.1:{free_port()}"
@@ -48,7 +50,7 @@ class Broker:
             "node.id": "1",
             "controller.quorum.voters": f"1@{controller}",
             "controller.listener.names": "CONTROLLER",
-            "listeners": f"PLAINTEXT://{self.address},CONTROLLER://{controller}",
+            "listeners": ",".join([f"PLAINTEXT://{self.address}", f"CONTROLLER://{controller}", *listeners]),
             "log.dirs": (folder / "logs").absolute().as_posix(),
             "offsets.topic.num.partitions": "1",
             "offsets.topic.replication.factor": "1",

@@ -1,0 +1,81 @@
+from streamproc.kafka.steps import STEPS
+from streamproc.state.network import HISTORY_LENGTH, Network
+from streamproc.state.store import Store
+from tests.pipeline import Pipeline, event, follow, post, repost, reposts
+
+HOUR = 3600
+
+
+def stored_network(pipeline, age_s):
+    """What a worker would restore, once a later event has brought the snapshot up to date."""
+    disk = pipeline.send(post(age_s, "clock", "clock")).reach(age_s).disks[STEPS[2], 0]
+    return Network(Store(lambda prefix: [row for row in disk.items() if row[0].startswith(prefix)]), 0)
+
+
+def history(network, user):
+    return [network.posts.texts[row] for row in network.histories[network.rows([user])[0]] if row >= 0]
+
+
+def audience(network, user):
+    return {network.names[row] for row in network.graph.audiences.neighbours(network.rows([user]))[0]}
+
+
+def test_a_history_rolls_over_the_latest_posts_and_reposts():
+    pipeline = Pipeline()
+    for number in range(30):
+        pipeline.send(
+            post(number, f"c{number}", text=f"text {number}"), repost(number, "reader", f"c{number}")
+        )
+    network = stored_network(pipeline.send(post(40, "own", "reader", text="mine")), 2 * HOUR)
+    assert history(network, "reader") == [*(f"text {n}" for n in range(30)), "mine"][-HISTORY_LENGTH:]
+
+
+def test_edges_come_from_follows_and_from_reposts():
+    pipeline = Pipeline().send(
+        follow(0, "fan", "author"), post(), repost(1, "a"), repost(2, "b", parent_user_id="a")
+    )
+    network = stored_network(pipeline, 2 * HOUR)
+    assert (audience(network, "author"), audience(network, "a")) == ({"fan", "a"}, {"b"})
+
+
+def test_a_repeated_follow_cannot_undo_an_unfollow():
+    pipeline = Pipeline().send(
+        follow(0, "a", "star"), follow(0, "b", "star"), follow(5, "b", "star", "unfollow")
+    )
+    network = stored_network(pipeline.reach(100).send(follow(0, "b", "star")), 2 * HOUR)
+    assert audience(network, "star") == {"a"}
+
+
+def test_forgetting_erases_a_user_at_once_and_changes_no_size():
+    pipeline = Pipeline((2, 2, 2), windows="10m", horizon="1h", hot_size=5)
+    pipeline.send(
+        post(0, "old", "leaver", text="old secret"), *reposts(5, 1, "old"), follow(1, "leaver", "friend")
+    )
+    pipeline.send(post(2 * HOUR, user="leaver", text="new secret"), *reposts(4, 2 * HOUR)).reach(2 * HOUR)
+    assert all(trace in pipeline.state for trace in (b"old secret", b"new secret", b"records/\xa6leaver"))
+    pipeline.send(
+        event("forget", 2 * HOUR + 20, user_id="leaver"), event("forget", 2 * HOUR + 20, user_id="reader0")
+    )
+    pipeline.reach(2 * HOUR + 20)
+    assert b"secret" not in pipeline.state
+    pipeline.send(repost(2 * HOUR + 60, "last"))
+    network = stored_network(pipeline, 5 * HOUR)
+    assert (b"leaver" in pipeline.state, b"reader0" in pipeline.state) == (False, False)
+    assert audience(network, "friend") == set()
+    assert [outcome["final_size"] for outcome in pipeline.outcomes] == [5, 5]
+    assert (pipeline.alerts[-1]["user_id"], pipeline.alerts[-1]["text"]) == (None, None)
+
+
+def test_idle_users_expire():
+    pipeline = Pipeline(horizon="4h", user_ttl="2d").send(post(user="idle"), post(100 * HOUR, "d", "busy"))
+    assert (stored_network(pipeline, 101 * HOUR).rows(["idle", "busy"]) >= 0).tolist() == [False, True]
+    assert b"idle" not in pipeline.state
+
+
+def test_no_record_of_a_huge_cascade_nears_kafkas_limit():
+    pipeline = (
+        Pipeline(windows="1m", horizon="1h").send(post(), *reposts(60_000)).signal("end", 1_700_004_000)
+    )
+    pipeline.run(batch=50_000, restarts=0.2)
+    assert (pipeline.sizes, pipeline.outcomes[0]["final_size"]) == ([(60, 60_000)], 60_000)
+    assert 200_000 < max(len(record.value) for log in pipeline.logs.values() for record in log) < 300_000
