@@ -1,8 +1,7 @@
 """Gradient descent with early stopping, within a budget that no machine's speed can change."""
 
 from collections.abc import Iterator, Sequence
-from copy import deepcopy
-from typing import Generic, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -13,7 +12,7 @@ from streamproc.models.baselines.neural.net import Example, Net, S, batches
 MOST_WORK, MOST_WORK_PER_EXAMPLE = 12.0, 4e-3  # in the units of `Scene.work`
 STEP_WORK = 5e-3
 MOST_EPOCHS = 12
-CHECKS, PATIENCE = 8, 3
+CHECKS, PATIENCE = 8, 4
 DECAY = 0.05
 
 
@@ -22,43 +21,50 @@ class Setting(NamedTuple):
     regulars: bool  # whether they learn vectors of their own
 
 
-class Check(NamedTuple, Generic[S]):
-    """A copy of the net, and its forecasts for the validation examples."""
+class Check(NamedTuple):
+    """The forecasts for the validation examples, after a share of the descent."""
 
     error: float
     sizes: Floats
-    net: Net[S]
-
-
-@torch.no_grad()
-def check(net: Net[S], validation: Sequence[Example[S]]) -> Check[S]:
-    sizes = torch.cat([net.sizes(batch) for batch in batches(validation)])
-    return Check(float(net.error(sizes, validation)), sizes.double().cpu().numpy(), deepcopy(net))
+    setting: Setting
+    done: float
 
 
 def descend(
-    start: Check[S],
-    setting: Setting,
-    training: Sequence[Example[S]],
-    validation: Sequence[Example[S]],
-    random: np.random.Generator,
-) -> Check[S]:
-    """The best check on the way, which may be the start."""
-    net, best, checks, idle = deepcopy(start.net), start, 0, 0
+    net: Net[S], setting: Setting, training: Sequence[Example[S]], random: np.random.Generator
+) -> Iterator[float]:
+    """Yields the share that is done: at the start, and after each step."""
     net.embedding.own.requires_grad_(setting.regulars)
     optimizer = torch.optim.AdamW(net.parameters(), setting.rate, weight_decay=DECAY, fused=True)
+    yield 0.0
     for batch, done in _schedule(training, random):
         optimizer.zero_grad()
         net.loss(batch).backward()
         if torch.nn.utils.clip_grad_norm_(net.parameters(), 1.0).isfinite():
             optimizer.step()
         optimizer.param_groups[0]["lr"] = setting.rate * (1 - done)
-        if done * CHECKS >= checks + 1:
-            latest, checks = check(net, validation), checks + 1
-            best, idle = (latest, 0) if latest.error < best.error else (best, idle + 1)
-            if idle == PATIENCE:
+        yield done
+
+
+def best_stop(
+    net: Net[S],
+    setting: Setting,
+    training: Sequence[Example[S]],
+    validation: Sequence[Example[S]],
+    random: np.random.Generator,
+) -> Check:
+    """The best point of the descent, which may be its start."""
+    checks: list[Check] = []
+    for done in descend(net, setting, training, random):
+        if done * CHECKS >= len(checks):
+            with torch.no_grad():
+                sizes = torch.cat([net.sizes(batch) for batch in batches(validation)])
+            checks.append(
+                Check(float(net.error(sizes, validation)), sizes.double().cpu().numpy(), setting, done)
+            )
+            if np.argmin([each.error for each in checks]) < len(checks) - PATIENCE:
                 break
-    return best
+    return min(checks, key=lambda check: check.error)
 
 
 def _schedule(

@@ -1,6 +1,7 @@
-"""Trains a neural baseline under each setting, and keeps what does best on validation."""
+"""Trains a neural baseline: chooses a setting and a stop on the validation examples, then learns from all."""
 
 from collections.abc import Sequence
+from copy import deepcopy
 from typing import Generic
 
 import numpy as np
@@ -8,7 +9,7 @@ import torch
 
 from streamproc.arrays import Mask
 from streamproc.errors import Mistake
-from streamproc.models.baselines.neural.descent import Setting, check, descend
+from streamproc.models.baselines.neural.descent import Setting, best_stop, descend
 from streamproc.models.baselines.neural.model import NeuralModel
 from streamproc.models.baselines.neural.net import Example, Net, S
 from streamproc.models.baselines.neural.sample import Sample
@@ -39,18 +40,25 @@ class NeuralTrainer(Trainer, Generic[S]):
         net = self._kind(self.plan.windows_s, self._kind.choose_words(taught)).to(self._device)
         net.pretrain(taught)
         training = self._examples(net, labels, labels.training)
-        validation = self._examples(net, labels, labels.validation) or training
-        net.calibrate(training, validation)
+        validation = self._examples(net, labels, labels.validation)
+        both, validation = training + validation, validation or training
 
-        start, ends = check(net, validation), []
+        start, stops = deepcopy(net), []
+        start.calibrate(training, validation)
         for setting in SETTINGS:
-            ends.append(descend(start, setting, training, validation, self._random))
-            progress(len(ends) / len(SETTINGS))
-        best = min(ends, key=lambda end: end.error)
+            stops.append(best_stop(deepcopy(start), setting, training, validation, self._random))
+            progress(len(stops) / (len(SETTINGS) + 1))
+        best = min(stops, key=lambda stop: stop.error)
+
+        net.calibrate(both, validation)
+        for done in descend(net, best.setting, both, self._random):
+            if done >= best.done:
+                break
+        progress(1)
         window_s, observed, final = np.array(
             [(each.window_s, each.observed, each.final) for each in validation]
         ).T
-        return NeuralModel(best.net, Spread.of_errors(window_s, observed, best.sizes, final))
+        return NeuralModel(net, Spread.of_errors(window_s, observed, best.sizes, final))
 
     def _examples(self, net: Net[S], labels: Labels, chosen: Mask) -> list[Example[S]]:
         kept = self._sample.scenes(chosen)
