@@ -32,7 +32,7 @@ class Features(NamedTuple):
     window_s: Floats
     posted_s: Floats
     texts: NDArray[np.object_]
-    pace: NDArray[np.float32]  # timing and reach, which set the scale of the growth
+    pace: NDArray[np.float32]  # the log size, then the timing and reach that set the growth's scale
     context: NDArray[np.float32]  # shape, track records and style, which adjust it
 
     @classmethod

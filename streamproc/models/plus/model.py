@@ -16,6 +16,7 @@ from streamproc.models.plus.audience import Audience
 from streamproc.models.plus.blend import Blend
 from streamproc.models.plus.correction import Correction
 from streamproc.models.plus.features import Features
+from streamproc.models.plus.kernel import Kernel
 from streamproc.models.plus.margins import Margins
 from streamproc.models.plus.networks import Networks
 from streamproc.models.plus.scaler import Scaler
@@ -51,7 +52,8 @@ class PegPlus(Model):
         subjects, blend = self.subjects, self.blend
         parts: dict[str, Sequence[Floats]] = {
             "subjects": (subjects.rarity, subjects.axes),
-            "blend": (blend.eras_s, blend.ridge, blend.shares),
+            "blend": (blend.eras_s, blend.mending, blend.trend, blend.usual, blend.shares),
+            "blend.kernel": blend.kernel,
         }
         for name, step in ("blend", blend), ("correction", self.correction), ("margins", self.margins):
             if step:
@@ -75,10 +77,9 @@ class PegPlus(Model):
 
         vocabulary = msgspec.json.decode((folder / WORDS).read_bytes(), type=list[str])
         trees = lightgbm.Booster(model_str=(folder / TREES).read_text(encoding="utf-8"))
-        eras_s, ridge, shares = part("blend")
         return cls(
             Subjects(vocabulary, *part("subjects")),
-            Blend(eras_s, *step("blend"), ridge, shares, trees),
+            Blend(*step("blend"), Kernel(*part("blend.kernel")), trees, *part("blend")),
             Margins(*step("margins")),
             audience,
             Correction(*step("correction")) if part("correction.scaler") else None,
