@@ -8,9 +8,8 @@ from torch import Tensor, nn
 from peg_core.layers import Affinity, Attention, Gate
 from peg_core.preference import Preference
 from peg_core.shape import Shape
-from peg_core.topics import TopicModel
+from peg_core.topics import TopicModel, WordProjection
 
-TOPIC_WEIGHT = 0.1  # lambda
 MOST_LOG_RATE = 12.0
 SCALES = 3
 
@@ -61,7 +60,7 @@ class Peg(nn.Module):
     def __init__(self, shape: Shape) -> None:
         super().__init__()
         self.shape = shape
-        self.topics = TopicModel(shape)
+        self.topics = TopicModel(shape) if shape.topic_model else WordProjection(shape)
         self.preference = Preference(shape)
         self.inner_gates = nn.ModuleList(Gate(shape) for _ in range(shape.layers - 1))
         self.attentions = nn.ModuleList(Attention(shape) for _ in range(shape.layers - 1))
@@ -106,9 +105,9 @@ class Peg(nn.Module):
         outside: Tensor = self.outside(cascades, self.scales(cascades, activation), sharers)
         return cascades.observed + activation.inside + outside
 
-    def loss(self, sizes: Tensor, finals: Tensor, bags: Tensor) -> Tensor:
+    def loss(self, sizes: Tensor, finals: Tensor, bags: Tensor, topic_weight: float) -> Tensor:
         """MRSE + lambda x the topic model's loss on these texts."""
-        return mrse(sizes, finals) + TOPIC_WEIGHT * self.topics.loss(bags)
+        return mrse(sizes, finals) + topic_weight * self.topics.loss(bags)
 
 
 def mrse(sizes: Tensor, finals: Tensor) -> Tensor:

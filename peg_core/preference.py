@@ -34,26 +34,37 @@ class BiLstm(nn.Module):
         return _average(_states(self.lstm, topics), filled.to(topics.dtype))
 
 
+LONG_TERM = {"asvd": AsymmetricSvd, "bilstm": BiLstm}
+
+
 class Preference(nn.Module):
-    """e = [P_L || P_S], where P_S is an LSTM's last state over the newest tau slots."""
+    """e = [P_L || P_S], where P_S is an LSTM's last state over the newest tau slots.
+
+    A half that the shape leaves out is zero. With neither half, every user is a stranger.
+    """
 
     def __init__(self, shape: Shape) -> None:
         super().__init__()
         self.session = shape.session
-        self.long_term = {"asvd": AsymmetricSvd, "bilstm": BiLstm}[shape.long_term](shape)
-        self.short_term = nn.LSTM(shape.topics, shape.preference, batch_first=True)
+        self.long_term = LONG_TERM[shape.long_term](shape) if shape.long_term else None
+        self.short_term = (
+            nn.LSTM(shape.topics, shape.preference, batch_first=True) if shape.short_term else None
+        )
         self.stranger = nn.Parameter(torch.zeros(shape.embedding))  # e of a user with no history
 
     def forward(self, post_topics: Tensor, histories: Tensor) -> Tensor:
         """[posts, K], and [users, slots] of posts padded on the left with -1, -> [users, d]."""
-        if not len(histories):
-            return self.stranger.expand(0, -1)
+        if not len(histories) or not (self.long_term or self.short_term):
+            return self.stranger.repeat(len(histories), 1)
         filled = histories >= 0
         table = nn.functional.pad(post_topics, (0, 0, 1, 0))
         topics = table.index_select(0, histories.flatten() + 1).view(*histories.shape, -1)
-        short_term = _states(self.short_term, topics[:, -self.session :])[:, -1]
-        preference = torch.cat([self.long_term(topics, filled), short_term], dim=1)
-        return preference.where(filled[:, -1:], self.stranger)
+        long_term = short_term = topics.new_zeros(len(histories), len(self.stranger) // 2)
+        if self.long_term:
+            long_term = self.long_term(topics, filled)
+        if self.short_term:
+            short_term = _states(self.short_term, topics[:, -self.session :])[:, -1]
+        return torch.cat([long_term, short_term], dim=1).where(filled[:, -1:], self.stranger)
 
 
 def _average(items: Tensor, weights: Tensor) -> Tensor:

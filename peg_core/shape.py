@@ -8,7 +8,7 @@ from typing import Literal
 class Shape:
     """The defaults are the paper's."""
 
-    long_term: Literal["asvd", "bilstm"] = "asvd"
+    long_term: Literal["asvd", "bilstm"] | None = "asvd"
     words: int = 1074  # |V|
     topics: int = 4  # K
     topic_state: int = 32  # d_phi
@@ -16,6 +16,8 @@ class Shape:
     session: int = 10  # tau
     layers: int = 2  # L
     windows: int = 1  # how many observation windows one model serves
+    short_term: bool = True
+    topic_model: bool = True  # without one, a text is a learned projection of its words
 
     @property
     def embedding(self) -> int:

@@ -55,3 +55,19 @@ class TopicModel(nn.Module):
         alpha = self.states.mean(1).softmax(0)
         count = len(alpha)
         return alpha.log() - alpha.log().mean(), (1 - 2 / count) / alpha + (1 / alpha).sum() / count**2
+
+
+class WordProjection(nn.Module):
+    """What PEG-T has for topics: softmax(W words), which only the error of the sizes trains."""
+
+    def __init__(self, shape: Shape) -> None:
+        super().__init__()
+        self.words = nn.EmbeddingBag(shape.words + 1, shape.topics, mode="sum", padding_idx=0)
+        self.words.weight.data *= 0.3
+
+    def forward(self, bags: Tensor) -> Tensor:
+        logits: Tensor = self.words(bags)
+        return logits.softmax(1)
+
+    def loss(self, bags: Tensor) -> Tensor:
+        return self.words.weight.new_zeros(())

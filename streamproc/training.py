@@ -1,9 +1,10 @@
 """Trains a model on what the stages show it of a dump."""
 
-from collections import Counter, deque
-from collections.abc import Callable
+from collections import Counter, defaultdict, deque
+from collections.abc import Callable, Container
 from dataclasses import replace
 from math import ceil
+from time import process_time
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +15,7 @@ from streamproc.formats.dump import Dump
 from streamproc.messages.events import Kind
 from streamproc.models import catalog
 from streamproc.models.folder import Card
-from streamproc.models.interface import Labels, Model, Plan, Progress, Trainer
+from streamproc.models.interface import Labels, Model, Plan, Progress, Trainer, Tuning
 from streamproc.replay import run_stages
 from streamproc.rules import Rules
 from streamproc.settings import Settings
@@ -27,6 +28,9 @@ VALIDATION_SHARE = 0.2
 HOT_QUANTILE = 0.9
 NEVER_HOT = 2**62
 
+Key = tuple[int, str]
+"""A cascade: when it was posted, and its id."""
+
 
 class Trained(NamedTuple):
     card: Card
@@ -35,73 +39,100 @@ class Trained(NamedTuple):
 
 
 class Classroom:
-    """The desk that shows a trainer each job, and notes how its cascade ends."""
+    """The desk that shows each trainer the jobs of its ages, and notes how their cascades end."""
 
-    def __init__(self, trainer: Trainer) -> None:
-        self._trainer = trainer
-        self._jobs: list[tuple[tuple[int, str], int, int]] = []  # cascade, age, size
-        self._watched: set[tuple[int, str]] = set()
-        self._reposters: dict[tuple[int, str], list[str]] = {}
+    def __init__(self, trainers: dict[str, Trainer], rules: Rules, hidden: Container[Key] = ()) -> None:
+        self.trainers, self._rules, self._hidden = trainers, rules, hidden
+        self._ages_ms = {name: {round(age * 1000) for age in each.ages_s} for name, each in trainers.items()}
+        self._jobs: list[tuple[Key, int, int]] = []  # cascade, age, size
+        self._watched: set[Key] = set()
+        self._reposters: dict[Key, list[str]] = {}
         self.final_sizes: Counter[int] = Counter()  # of all cascades, even those with no job
+        self.sizes: dict[Key, int] = {}  # of those that would have got a forecast, oldest first
+        self.cpu_s: dict[str, float] = defaultdict(float)  # that each trainer has taken
+
+    def watch(self, dump: Dump, progress: Progress) -> None:
+        rules = self._rules
+        ages_ms = tuple(sorted(set(rules.windows_ms).union(*self._ages_ms.values())))
+        watching = replace(rules, windows_ms=ages_ms, hot_size=NEVER_HOT)
+        deque(run_stages(dump, watching, lambda _: self, Counter(), progress), maxlen=0)
+        served = {cascade for cascade, age_ms, _ in self._jobs if age_ms in rules.windows_ms}
+        self.sizes = {key: len(self._reposters[key]) for key in sorted(served & self._reposters.keys())}
+        if len(self.sizes) < LEAST_CASCADES:
+            raise Mistake(
+                f"found {len(self.sizes)} cascades to learn from, and need {LEAST_CASCADES}: each must have "
+                f"{rules.min_observed} reposts within {spell(rules.windows_ms[-1])}, and be posted at least "
+                f"{spell(rules.horizon_ms)} before the dump ends"
+            )
 
     def handle(self, reports: list[Report], network: Network) -> list[Output]:
         observations = []
         for event, observation in reports:
-            if growth := event.growth:
-                cascade = growth.posted, event.cascade
+            if (growth := event.growth) and (cascade := (growth.posted, event.cascade)) not in self._hidden:
                 if observation:
-                    observations.append(observation)
+                    observations.append((growth.age_ms, observation))
                     self._jobs.append((cascade, growth.age_ms, observation.size))
                     self._watched.add(cascade)
                 elif event.kind is Kind.OUTCOME:
                     self.final_sizes[len(growth.shares)] += 1
                     if cascade in self._watched:
                         self._reposters[cascade] = [share.user for share in growth.shares]
-        if observations:
-            self._trainer.watch(observations, network)
+        for name, trainer in self.trainers.items():
+            if own := [each for age_ms, each in observations if age_ms in self._ages_ms[name]]:
+                began = process_time()
+                trainer.watch(own, network)
+                self.cpu_s[name] += process_time() - began
         return []
 
-    def forecast_cascades(self, windows_ms: tuple[int, ...]) -> dict[tuple[int, str], int]:
-        """The final sizes of the cascades that would have got a forecast, oldest first."""
-        served = {cascade for cascade, age_ms, _ in self._jobs if age_ms in windows_ms}
-        return {cascade: len(self._reposters[cascade]) for cascade in sorted(served & self._reposters.keys())}
-
-    def labels(self, first_validated: tuple[int, str]) -> Labels:
-        numbers = {cascade: number for number, cascade in enumerate(sorted(self._watched))}
-        reposters = {numbers[cascade]: users for cascade, users in self._reposters.items()}
-        cascade, age_ms, observed = np.array([(numbers[key], *rest) for key, *rest in self._jobs]).T
+    def labels(self, name: str, validated: Container[Key] | None = None) -> Labels:
+        """Unless told which, the newest cascades are for validation."""
+        jobs = [job for job in self._jobs if job[1] in self._ages_ms[name]]
+        numbers = {key: number for number, key in enumerate(sorted({key for key, *_ in jobs}))}
+        if validated is None:
+            first = list(self.sizes)[-ceil(len(self.sizes) * VALIDATION_SHARE)]
+            validated = {key for key in numbers if key >= first}
+        reposters = {numbers[key]: users for key, users in self._reposters.items() if key in numbers}
+        cascade, age_ms, observed = np.array([(numbers[key], *rest) for key, *rest in jobs]).T
         final = np.array([len(reposters[number]) if number in reposters else np.nan for number in cascade])
-        known, new = ~np.isnan(final), cascade >= numbers[first_validated]
+        known, held = ~np.isnan(final), np.array([key in validated for key, *_ in jobs])
         return Labels(
-            cascade, age_ms / 1000, observed.astype(float), final, known & ~new, known & new, reposters
+            cascade, age_ms / 1000, observed.astype(float), final, known & ~held, known & held, reposters
         )
+
+    def fit(self, name: str, progress: Progress, validated: Container[Key] | None = None) -> Model:
+        """The trainer then leaves, and frees what it kept."""
+        began = process_time()
+        model = self.trainers.pop(name).fit(self.labels(name, validated), progress)
+        self.cpu_s[name] += process_time() - began
+        return model
+
+    def usual_hot_size(self) -> int:
+        return max(ceil(np.quantile(list(self.sizes.values()), HOT_QUANTILE)), 1)
+
+
+def plan_of(rules: Rules, device: str, seed: int, tuning: Tuning | None = None) -> Plan:
+    windows_s = tuple(window / 1000 for window in rules.windows_ms)
+    return Plan(windows_s, rules.horizon_ms / 1000, device, seed, tuning or Tuning())
 
 
 def train(
-    dump: Dump, name: str, settings: Settings, step: Callable[[str], Progress], seed: int = 0
+    dump: Dump,
+    name: str,
+    settings: Settings,
+    step: Callable[[str], Progress],
+    seed: int = 0,
+    tuning: Tuning | None = None,
 ) -> Trained:
     """`step` announces each part of the work, and returns what to tell of its progress."""
     dump, rules = dump.without_partial(), Rules.of(settings)
-    windows_s = tuple(window / 1000 for window in rules.windows_ms)
-    trainer: Trainer = catalog.trainable(name).trainer(
-        name, Plan(windows_s, rules.horizon_ms / 1000, settings.device, seed)
-    )
-    classroom = Classroom(trainer)
-    ages_ms = tuple(sorted({round(age * 1000) for age in trainer.ages_s}))
-    watching = replace(rules, windows_ms=ages_ms, hot_size=NEVER_HOT)
-    deque(run_stages(dump, watching, lambda _: classroom, Counter(), step("Replaying")), maxlen=0)
+    plan = plan_of(rules, settings.device, seed, tuning)
+    classroom = Classroom({name: catalog.trainable(name).trainer(name, plan)}, rules)
+    if tuning and name not in catalog.TUNABLE:
+        raise Mistake(f"{name} reads no tuned settings: they are for {', '.join(catalog.TUNABLE)}")
+    classroom.watch(dump, step("Replaying"))
+    model = classroom.fit(name, step(f"Training {name}"))
 
-    sizes = classroom.forecast_cascades(rules.windows_ms)
-    if len(sizes) < LEAST_CASCADES:
-        raise Mistake(
-            f"found {len(sizes)} cascades to learn from, and need {LEAST_CASCADES}: each must have "
-            f"{rules.min_observed} reposts within {spell(rules.windows_ms[-1])}, and be posted at least "
-            f"{spell(rules.horizon_ms)} before the dump ends"
-        )
-    first_validated = list(sizes)[-ceil(len(sizes) * VALIDATION_SHARE)]
-    model = trainer.fit(classroom.labels(first_validated), step(f"Training {name}"))
-
-    hot_size = settings.hot_size or max(ceil(np.quantile(list(sizes.values()), HOT_QUANTILE)), 1)
+    sizes, hot_size = classroom.sizes, settings.hot_size or classroom.usual_hot_size()
     hot = sum(count for size, count in classroom.final_sizes.items() if size >= hot_size)
     days = max(dump.end - rules.horizon_ms - min(sizes)[0], 1) / 86_400_000
     return Trained(Card(name, rules.windows_ms, rules.horizon_ms, hot_size, hot / days), model, len(sizes))

@@ -12,6 +12,10 @@ TRAINABLE = {
     "peg-plus-no-peg": "plus",
     "pega": "peg",
     "pegl": "peg",
+    "peg-t": "peg",
+    "peg-s": "peg",
+    "peg-l": "peg",
+    "peg-d": "peg",
     "seismic": "seismic",
     "lr": "baselines.tabular",
     "lr-d": "baselines.tabular",
@@ -25,8 +29,15 @@ TRAINABLE = {
 }
 """Each of these modules has `trainer(name, plan)` and `load(name, folder, device)`."""
 
+TUNABLE = [name for name, module in TRAINABLE.items() if module == "peg"]
+"""These read a plan's tuning."""
+
 READY = {"untrained": "untrained", "seismic": "seismic"}
 """These run by name alone: each module has `untrained(horizon_s)`."""
+
+NAMES = list(TRAINABLE | READY)
+SHORTLIST = (DEFAULT, "pega", "trees", "seismic", "untrained")
+"""What `evaluate` compares unless told otherwise."""
 
 
 def trainable(name: str) -> ModuleType:

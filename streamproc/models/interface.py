@@ -4,8 +4,11 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
+from msgspec import Meta, Struct
+
+from peg_core.shape import Shape
 from streamproc.arrays import Floats, Ints, Mask
 from streamproc.state.network import Network
 
@@ -68,6 +71,16 @@ class Model(ABC):
         """Write what was learned as JSON, text or safetensors: loading must run no code."""
 
 
+class Tuning(Struct, frozen=True, forbid_unknown_fields=True):
+    """The settings of the paper's PEG that `tune` searches."""
+
+    topics: Annotated[int, Meta(ge=2, le=256)] = Shape.topics  # K
+    layers: Annotated[int, Meta(ge=1, le=8)] = Shape.layers  # L
+    session: Annotated[int, Meta(ge=1)] = Shape.session  # tau
+    topic_weight: Annotated[float, Meta(ge=0)] = 0.1  # lambda
+    learning_rate: Annotated[float, Meta(gt=0)] = 1e-3
+
+
 @dataclass(frozen=True)
 class Plan:
     """What a model is trained for."""
@@ -76,6 +89,7 @@ class Plan:
     horizon_s: float
     device: str = "cpu"  # "auto", or a torch device
     seed: int = 0
+    tuning: Tuning = field(default_factory=Tuning)
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""The paper's models, `pega` and `pegl`, behind the model interface."""
+"""The paper's models, `pega` and `pegl`, and their ablations, behind the model interface."""
 
 from pathlib import Path
 
@@ -7,7 +7,14 @@ from streamproc.models.interface import Model, Plan, Trainer
 from streamproc.models.peg.model import PegModel
 from streamproc.models.peg.trainer import PegTrainer
 
-SHAPES = {"pega": Shape(long_term="asvd"), "pegl": Shape(long_term="bilstm")}
+SHAPES = {
+    "pega": Shape("asvd"),
+    "pegl": Shape("bilstm"),
+    "peg-t": Shape("bilstm", topic_model=False),
+    "peg-s": Shape("bilstm", short_term=False),
+    "peg-l": Shape(None),
+    "peg-d": Shape(None, short_term=False),
+}
 
 
 def trainer(name: str, plan: Plan) -> Trainer:

@@ -23,7 +23,7 @@ BUDGET = 6e6  # lower than in serving, since gradients need every layer's values
 
 # What a training step costs, in rough CPU seconds: by itself, and for each of these things in its batch.
 STEP, USER, PAIR, EDGE, CELL = 4e-3, 1e-6, 6e-7, 5e-8, 2e-8
-HISTORY = {"asvd": 1.8e-5, "bilstm": 4e-5}
+HISTORY = {"asvd": 1.8e-5, "bilstm": 4e-5, None: 4e-5}  # the ablations get the steps that pegl gets
 
 
 class Outcome(NamedTuple):

@@ -11,13 +11,13 @@ from torch import Tensor
 
 from peg_core.model import Peg, mrse
 from streamproc.arrays import Floats, Ints
-from streamproc.models.interface import Progress
+from streamproc.models.interface import Progress, Tuning
 from streamproc.models.peg.examples import BATCH, Examples
 
 MOST_WORK = 36.0  # in the units of `Outcome.work`
 MOST_EPOCHS = 3
 CHECKS = 4
-RATE, SCALAR_RATE = 1e-3, 2e-2
+SCALAR_PACE = 20  # times the learning rate
 
 
 class Check(NamedTuple):
@@ -31,6 +31,7 @@ class Check(NamedTuple):
 
 def fit(
     peg: Peg,
+    tuning: Tuning,
     training: Examples,
     validation: Examples,
     texts: Iterator[Tensor],
@@ -44,11 +45,12 @@ def fit(
     checks = [_check(peg, validation)]
     work = seen = done = 0.0
     for outcome in chain.from_iterable(map(training.shuffled, repeat(random))):
-        for group, rate in zip(optimizer.param_groups, (SCALAR_RATE, RATE), strict=True):
-            group["lr"] = rate * (1 - done)
+        for group, pace in zip(optimizer.param_groups, (SCALAR_PACE, 1), strict=True):
+            group["lr"] = pace * tuning.learning_rate * (1 - done)
         optimizer.zero_grad()
         count = len(outcome.finals)
-        (peg.loss(outcome.forecast.sizes, outcome.finals, next(texts)) * count / BATCH).backward()
+        loss = peg.loss(outcome.forecast.sizes, outcome.finals, next(texts), tuning.topic_weight)
+        (loss * count / BATCH).backward()
         if torch.nn.utils.clip_grad_norm_(peg.parameters(), 1.0).isfinite():
             optimizer.step()
         work, seen = work + outcome.work, seen + count

@@ -14,6 +14,7 @@ from peg_core.batching import in_batches
 from peg_core.model import Peg
 from peg_core.reach import Extractor, Reach
 from peg_core.shape import Shape
+from peg_core.topics import TopicModel
 from streamproc.arrays import Floats
 from streamproc.models.interface import Insight, Observation
 from streamproc.models.peg import devices, inputs
@@ -76,7 +77,7 @@ class PegModel(PointModel):
 
     def _topic_words(self, text: str) -> list[str]:
         """The words that are both common in the text's dominant topic and peculiar to it."""
-        if not self.vocabulary.bags([text]).any():
+        if not isinstance(self.peg.topics, TopicModel) or not self.vocabulary.bags([text]).any():
             return []
         beta = self.peg.topics.beta()
         topic = beta[topics_of([text], self.peg, self.vocabulary).argmax()]

@@ -1,0 +1,1 @@
+"""Compares models on a dump, and searches their settings."""
