@@ -17,15 +17,19 @@ lint: .venv/installed
 broker:
 	$(PYTHON) -m tools.broker
 
-bench: .venv/installed
-	$(BIN)/uv pip install --quiet --python $(BIN)/python --constraint constraints.txt --editable ".[bench]"
-	$(BIN)/python -m bench
+bench: .venv/installed .venv/peers/installed
+	$(BIN)/python -m bench $(ARGS)
 
 chaos: .venv/installed
-	$(BIN)/python -m tools.chaos
+	$(BIN)/python -m tools.chaos $(ARGS)
 
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt uv
 	$(BIN)/uv pip install --quiet --python $(BIN)/python --constraint constraints.txt --editable ".[dev]"
+	touch $@
+
+.venv/peers/installed: bench/peers/requirements.txt | .venv/installed
+	$(PYTHON) -m venv --without-pip .venv/peers
+	$(BIN)/uv pip install --quiet --python .venv/peers/bin/python --requirement $<
 	touch $@

@@ -7,15 +7,13 @@ from typing import Any
 import faust
 
 from streamproc.errors import Mistake
-from streamproc.kafka.cluster import connection
+from streamproc.kafka.cluster import SESSION_TIMEOUT_S, connection
 from streamproc.kafka.fetching import BatchingApp
 from streamproc.kafka.steps import STEPS, Step
 from streamproc.kafka.worker import Worker
 from streamproc.logs import log_for_service
 from streamproc.settings import Settings
 from streamproc.stages.stage import Topic
-
-SESSION_TIMEOUT_S = 8
 
 
 class App(BatchingApp):

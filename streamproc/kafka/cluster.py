@@ -16,6 +16,7 @@ from streamproc.settings import Settings
 from streamproc.stages.stage import Topic
 
 CONNECT_TIMEOUT_MS = 5000
+SESSION_TIMEOUT_S = 8  # of silence, after which the group gives a worker's partitions to others
 
 
 class Unreachable(Mistake):

@@ -2,8 +2,8 @@
 
 import time
 from collections import Counter as Counts
-from collections.abc import Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from math import log2
 from pathlib import Path
 
@@ -44,7 +44,9 @@ class Monitor:
         self._watermark = self._gauge("watermark_seconds", "The event time that a task has reached")
         self._state = self._gauge("state_bytes", "The size of a task's RocksDB")
         self._batches = self._histogram("batch_records", "Records in a batch", [4**n for n in range(10)])
-        self._seconds = self._histogram("batch_seconds", "Time for a batch", [4**n / 1000 for n in range(9)])
+        self._seconds = self._histogram(
+            "batch_cpu_seconds", "CPU time for a batch", [4**n / 1000 for n in range(9)]
+        )
         self._scored = self._counter("scored_forecasts", "Forecasts whose outcome is known", "window_s")
         self._covered = self._counter("covered_forecasts", "Those whose interval held it", "window_s")
         self._errors = self._counter("squared_log_error", "The sum of their errors, as in MSLE", "window_s")
@@ -71,8 +73,11 @@ class Monitor:
         """The longest that a running task has gone without a step."""
         return time.monotonic() - min(self._heard.values(), default=time.monotonic())
 
-    def timing(self, stage: str) -> AbstractContextManager[object]:
-        return self._seconds.labels(stage).time()
+    @contextmanager
+    def timing(self, stage: str) -> Iterator[None]:
+        began = time.thread_time()
+        yield
+        self._seconds.labels(stage).observe(time.thread_time() - began)
 
     def committed(
         self,

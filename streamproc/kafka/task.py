@@ -111,7 +111,7 @@ class Task:
             await producer.send_offsets_to_transaction(position, seat.settings.group)
             await producer.commit_transaction()
         # 4. RocksDB follows, so it is never ahead of the changelog.
-        await self._compute(lambda: self._changelog.apply(entry, last.offset + 1))
+        await self._compute(lambda: self._save(entry, last.offset + 1))
         self._workshop.monitor.committed(seat, fetch, outputs, watermark, self._counts, self._disk.size())
         self._counts.clear()
         self.commits += 1
@@ -129,9 +129,14 @@ class Task:
                 outputs, watermark = self._stage(fetch)
         except Mistake as mistake:
             raise Mistake(f"{self._seat}, offsets {fetch.start} to {fetch.end - 1}: {mistake}") from None
-        changes, head = self._store.changes(), replace(self._head, source_offset=fetch.end)
-        head, records = self._changelog.records(head, changes, now_ms())
+        with self._workshop.monitor.timing("changelog"):
+            changes, head = self._store.changes(), replace(self._head, source_offset=fetch.end)
+            head, records = self._changelog.records(head, changes, now_ms())
         return Batch(outputs, watermark, Entry(head, changes), records)
+
+    def _save(self, entry: Entry, next_offset: int) -> None:
+        with self._workshop.monitor.timing("rocksdb"):
+            self._changelog.apply(entry, next_offset)
 
     def _retire(self) -> None:
         before = {self._changelog.partition: self._head.whole_from}
