@@ -178,3 +178,14 @@ def test_short_memory_keeps_an_even_sample_of_the_scenes(monkeypatch):
     assert 20 < len(kept) < 150
     assert min(kept) < 50 < 250 < max(kept)
     assert all(len(scene.weights) == (31 if place % 2 else 3) for place, scene in kept.items())
+
+
+@pytest.mark.parametrize(("name", "make"), [("trees", by_timing), ("deepcas", by_shape), ("tsgnn", by_topic)])
+def test_a_seed_gives_the_same_model(name, make):
+    random, network = np.random.default_rng(0), network_of(fans("famous", 5))
+    observations = [make(grows, random) for grows in [0, 1] * 30]
+    finals = np.tile([10, 30], 30) + random.integers(5, size=60)
+    first, second = (
+        train(name, observations, finals, network).sizes(observations, network) for _ in range(2)
+    )
+    assert first.tolist() == second.tolist()
