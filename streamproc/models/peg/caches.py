@@ -1,12 +1,14 @@
 """Keeps posts' topics and users' preferences on the device, and recomputes only what has changed."""
 
 from collections.abc import Callable, Sequence
+from typing import Self
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from peg_core.model import Peg
+from peg_core.shape import Shape
 from peg_core.sparse import beside, take
 from streamproc.arrays import Ints, Rows
 from streamproc.models.peg.inputs import distinct_posts, distinct_rows
@@ -38,12 +40,29 @@ class Cache:
 
 
 class Preferences:
-    """One model's view of one network's users."""
+    """One model's view of one network's users.
 
-    def __init__(self, peg: Peg, vocabulary: Vocabulary) -> None:
-        self._peg, self._vocabulary = peg, vocabulary
-        self._topics = Cache(peg.shape.topics, peg.device)
-        self._preferences = Cache(peg.shape.embedding, peg.device)
+    `read` gives texts' topics, and `prefer` turns posts' topics and histories of them into preferences.
+    """
+
+    def __init__(
+        self,
+        read: Callable[[Sequence[str]], Tensor],
+        prefer: Callable[[Tensor, Rows], Tensor],
+        shape: Shape,
+        device: torch.device,
+    ) -> None:
+        self._read, self._prefer = read, prefer
+        self._topics, self._preferences = Cache(shape.topics, device), Cache(shape.embedding, device)
+
+    @classmethod
+    def of_peg(cls, peg: Peg, vocabulary: Vocabulary) -> Self:
+        return cls(
+            lambda texts: topics_of(texts, peg, vocabulary),
+            lambda topics, histories: peg.preference(topics, beside(topics, histories)),
+            peg.shape,
+            peg.device,
+        )
 
     def of(self, users: Rows, network: Network) -> Tensor:
         """[users, d], for distinct users."""
@@ -51,14 +70,11 @@ class Preferences:
 
     def _compute(self, users: Rows, network: Network) -> Tensor:
         def read(posts: Rows) -> Tensor:
-            return topics_of(
-                [network.posts.texts[post] for post in posts.tolist()], self._peg, self._vocabulary
-            )
+            return self._read([network.posts.texts[post] for post in posts.tolist()])
 
         histories, places = distinct_rows(network.histories[users])
         posts, histories = distinct_posts(histories)
-        topics = self._topics.get(posts, network.posts.stamps, read)
-        return take(self._peg.preference(topics, beside(topics, histories)), places)
+        return take(self._prefer(self._topics.get(posts, network.posts.stamps, read), histories), places)
 
 
 def topics_of(texts: Sequence[str], peg: Peg, vocabulary: Vocabulary) -> Tensor:

@@ -19,13 +19,12 @@ from streamproc.arrays import Floats
 from streamproc.models.interface import Insight, Observation
 from streamproc.models.peg import devices, inputs
 from streamproc.models.peg.caches import Preferences, topics_of
+from streamproc.models.peg.insight import likeliest, topic_words
 from streamproc.models.peg.vocabulary import Vocabulary
 from streamproc.models.spread import PointModel, Spread
 from streamproc.state.network import Network
 
 DESCRIPTION, WEIGHTS = "peg.json", "peg.safetensors"
-TOPIC_WORDS, LIKELY_NEXT = 6, 3
-TIE = 1e-4  # chances this close, relatively, differ only by rounding
 
 
 class Description(msgspec.Struct):
@@ -51,7 +50,7 @@ class PegModel(PointModel):
         if not observations:
             return
         if network not in self._preferences:
-            self._preferences[network] = Preferences(self.peg, self.vocabulary)
+            self._preferences[network] = Preferences.of_peg(self.peg, self.vocabulary)
         preferences = self._preferences[network]
         topics = topics_of([each.text for each in observations], self.peg, self.vocabulary)
         window_s, observed = np.array([(each.window_s, each.size) for each in observations], np.float64).T
@@ -76,23 +75,13 @@ class PegModel(PointModel):
         ]
 
     def _topic_words(self, text: str) -> list[str]:
-        """The words that are both common in the text's dominant topic and peculiar to it."""
         if not isinstance(self.peg.topics, TopicModel) or not self.vocabulary.bags([text]).any():
             return []
-        beta = self.peg.topics.beta()
-        topic = beta[topics_of([text], self.peg, self.vocabulary).argmax()]
-        ranked = (topic * (topic / beta.mean(0)).log()).argsort(descending=True, stable=True)
-        return [self.vocabulary.words[word] for word in ranked[:TOPIC_WORDS].tolist()]
+        return topic_words(topics_of([text], self.peg, self.vocabulary), self.peg.topics, self.vocabulary)
 
     def _likely_next(self, observation: Observation, network: Network) -> list[str]:
         [(reach, forecast)] = self.forecasts([observation], network)
-        chances, users = forecast.chances[:, 0].cpu().numpy(), reach.last.reached.users
-        names: list[str] = []
-        while len(names) < LIKELY_NEXT and chances.any():
-            tied = chances >= chances.max() * (1 - TIE)
-            names += sorted(network.names[user] for user in users[tied].tolist())
-            chances[tied] = 0
-        return names[:LIKELY_NEXT]
+        return likeliest(reach.last.reached.users, forecast.chances[:, 0].cpu().numpy(), network.names)
 
     def save(self, folder: Path) -> None:
         description = Description(self.peg.shape, self.windows_s, self.vocabulary.words, self.spread)

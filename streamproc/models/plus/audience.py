@@ -1,6 +1,7 @@
 """What PEG makes of a cascade's audience, in the live network or in a recording of it."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from itertools import cycle
 from pathlib import Path
@@ -21,37 +22,39 @@ from peg_core.topics import TopicModel
 from streamproc.arrays import Floats, Rows
 from streamproc.models.interface import Insight, Observation
 from streamproc.models.peg import inputs
-from streamproc.models.peg.caches import Cache
+from streamproc.models.peg.caches import Preferences
+from streamproc.models.peg.insight import likeliest, topic_words
 from streamproc.models.peg.recording import Recording
 from streamproc.models.peg.start import learn_topics
 from streamproc.models.peg.vocabulary import Vocabulary
 from streamproc.models.plus.activation import FLOOR, activations, liking, preferences
-from streamproc.models.plus.insight import likeliest, topic_words
 from streamproc.state.network import Network
 
 WORDS, WEIGHTS = "topics.json", "topics.safetensors"
-TOPICS = 16
-MOST_WORDS = 2_000
+SHAPE = Shape(words=2_000, topics=16, preference=16, layers=1)
+TRIES = 3  # a topic model can settle with two subjects in one topic
 STEP_TEXTS = 128
 
 
 class Audience:
+    """PEG's topic model, learned from the texts alone, with preferences cached for each network."""
+
     def __init__(self, topics: TopicModel, vocabulary: Vocabulary) -> None:
         self.topics, self.vocabulary = topics.requires_grad_(False), vocabulary
         self._numbering = Numbering()
-        self._caches: WeakKeyDictionary[Network, tuple[Cache, Cache]] = WeakKeyDictionary()
-
-    @staticmethod
-    def blank(vocabulary: Vocabulary) -> TopicModel:
-        return TopicModel(Shape(words=len(vocabulary.words), topics=TOPICS))
+        self._caches: WeakKeyDictionary[Network, Preferences] = WeakKeyDictionary()
 
     @classmethod
     def fit(cls, texts: Sequence[str], device: torch.device, seed: int) -> Self:
         torch.manual_seed(seed)
-        vocabulary = Vocabulary.of(texts, MOST_WORDS)
-        topics = cls.blank(vocabulary).to(device)
-        learn_topics(topics, cycle(torch.from_numpy(vocabulary.bags(texts)).to(device).split(STEP_TEXTS)))
-        return cls(topics, vocabulary)
+        vocabulary = Vocabulary.of(texts, SHAPE.words)
+        batches = torch.from_numpy(vocabulary.bags(texts)).to(device).split(STEP_TEXTS)
+        tries = [_blank(vocabulary).to(device) for _ in range(TRIES)]
+        for topics in tries:
+            learn_topics(topics, cycle(batches))
+        return cls(
+            min(tries, key=lambda topics: sum(topics.loss(bags).item() for bags in batches)), vocabulary
+        )
 
     def live(self, observations: Sequence[Observation], network: Network) -> Floats:
         return activations(
@@ -88,7 +91,7 @@ class Audience:
     @classmethod
     def load(cls, folder: Path, device: torch.device) -> Self:
         vocabulary = Vocabulary(msgspec.json.decode((folder / WORDS).read_bytes(), type=list[str]))
-        topics = cls.blank(vocabulary)
+        topics = _blank(vocabulary)
         topics.load_state_dict(load_file(folder / WEIGHTS))
         return cls(topics.to(device), vocabulary)
 
@@ -100,15 +103,9 @@ class Audience:
 
     def _preferences(self, users: Rows, network: Network) -> Tensor:
         if network not in self._caches:
-            device = self.topics.states.device
-            self._caches[network] = Cache(TOPICS, device), Cache(2 * TOPICS, device)
-        of_posts, of_users = self._caches[network]
+            self._caches[network] = Preferences(self._read, preferences, SHAPE, self.topics.states.device)
+        return self._caches[network].of(users, network)
 
-        def read(posts: Rows) -> Tensor:
-            return self._read([network.posts.texts[post] for post in posts.tolist()])
 
-        def compute(users: Rows) -> Tensor:
-            posts, histories = inputs.distinct_posts(network.histories[users])
-            return preferences(of_posts.get(posts, network.posts.stamps, read), histories)
-
-        return of_users.get(users, network.history_stamps, compute)
+def _blank(vocabulary: Vocabulary) -> TopicModel:
+    return TopicModel(replace(SHAPE, words=len(vocabulary.words)))

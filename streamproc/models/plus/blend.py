@@ -11,6 +11,7 @@ from streamproc.arrays import Floats
 from streamproc.models.plus.features import Features
 from streamproc.models.plus.kernel import Kernel
 from streamproc.models.plus.networks import Networks
+from streamproc.models.plus.ridge import ridge
 from streamproc.models.plus.scaler import Scaler
 
 ERAS = 64
@@ -67,9 +68,9 @@ class Blend(NamedTuple):
         networks = Networks.fit(
             pace, lambda out, rows: F.huber_loss(out[..., 0], goal[rows]), np.zeros(1), HIDDEN, seed, weights
         )
-        mending = _ridge(table, wanted - networks(pace)[:, 0], weights, MENDING_PENALTY)
+        mending = ridge(table, wanted - networks(pace)[:, 0], MENDING_PENALTY, weights)
 
-        trend = _ridge(pace, wanted, weights, TREND_PENALTY)
+        trend = ridge(pace, wanted, TREND_PENALTY, weights)
         widths = 1, 1, features.pace.shape[1] - 1, features.context.shape[1], subjects.shape[1]
         kernel = Kernel.fit(table, wanted - pace @ trend, weights, np.repeat(RELEVANCE, widths), seed)
 
@@ -111,9 +112,3 @@ def _views(table: Floats, features: Features) -> tuple[Floats, Floats]:
     """The columns up to the pace's end, and up to the context's."""
     pace_end = 1 + features.pace.shape[1]
     return table[:, :pace_end], table[:, : pace_end + features.context.shape[1]]
-
-
-def _ridge(table: Floats, wanted: Floats, weights: Floats, penalty: float) -> Floats:
-    weighted = table.T * weights
-    slopes = np.linalg.solve(weighted @ table + penalty * np.eye(table.shape[1]), weighted @ wanted)
-    return slopes.astype(np.float64)

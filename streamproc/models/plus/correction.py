@@ -3,38 +3,35 @@
 from typing import NamedTuple, Self
 
 import numpy as np
-import torch
-from torch.nn import functional as F
 
 from streamproc.arrays import Floats
 from streamproc.models.plus.features import Features
-from streamproc.models.plus.networks import Networks
+from streamproc.models.plus.ridge import ridge
 from streamproc.models.plus.scaler import Scaler
 
-HIDDEN = 16
+PENALTY = 300
 
 
 class Correction(NamedTuple):
-    """PEG's float32 sums shift in their last digits from batch to batch, so no tree may split on them."""
+    """Linear in the activations, with slopes that vary with the forecast and the window.
+
+    PEG's float32 sums shift in their last digits from batch to batch, so no tree may split on them.
+    """
 
     scaler: Scaler
-    networks: Networks
+    slopes: Floats
 
     @classmethod
-    def fit(
-        cls, features: Features, medians: Floats, activations: Floats, log_growth: Floats, seed: int
-    ) -> Self:
+    def fit(cls, features: Features, medians: Floats, activations: Floats, log_growth: Floats) -> Self:
         """Regress the errors of `medians`, which must be out of sample."""
         table = np.hstack([features.beside(medians), activations])
-        scaler, errors = Scaler.fit(table), torch.tensor(log_growth - medians, dtype=torch.float32)
-        networks = Networks.fit(
-            scaler(table),
-            lambda outputs, rows: F.mse_loss(outputs[..., 0], errors[rows]),
-            np.zeros(1),
-            HIDDEN,
-            seed,
-        )
-        return cls(scaler, networks)
+        scaler = Scaler.fit(table)
+        return cls(scaler, ridge(_terms(scaler(table)), log_growth - medians, PENALTY))
 
     def __call__(self, features: Features, medians: Floats, activations: Floats) -> Floats:
-        return medians + self.networks(self.scaler(np.hstack([features.beside(medians), activations])))[:, 0]
+        return medians + _terms(self.scaler(np.hstack([features.beside(medians), activations]))) @ self.slopes
+
+
+def _terms(table: Floats) -> Floats:
+    median, _, window, activations = np.hsplit(table, [1, 2, 3])
+    return np.hstack([table, activations * median, activations * window])

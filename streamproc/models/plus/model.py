@@ -53,11 +53,14 @@ class PegPlus(Model):
         parts: dict[str, Sequence[Floats]] = {
             "subjects": (subjects.rarity, subjects.axes),
             "blend": (blend.eras_s, blend.mending, blend.trend, blend.usual, blend.shares),
+            "blend.scaler": blend.scaler,
+            "blend.networks": blend.networks,
             "blend.kernel": blend.kernel,
+            "margins.scaler": self.margins.scaler,
+            "margins.networks": self.margins.networks,
         }
-        for name, step in ("blend", blend), ("correction", self.correction), ("margins", self.margins):
-            if step:
-                parts |= {f"{name}.scaler": step.scaler, f"{name}.networks": step.networks}
+        if correction := self.correction:
+            parts |= {"correction.scaler": correction.scaler, "correction": [correction.slopes]}
         if self.audience:
             self.audience.save(folder)
         arrays = {f"{name}.{at}": array for name, part in parts.items() for at, array in enumerate(part)}
@@ -82,5 +85,7 @@ class PegPlus(Model):
             Blend(*step("blend"), Kernel(*part("blend.kernel")), trees, *part("blend")),
             Margins(*step("margins")),
             audience,
-            Correction(*step("correction")) if part("correction.scaler") else None,
+            Correction(Scaler(*part("correction.scaler")), *part("correction"))
+            if part("correction")
+            else None,
         )

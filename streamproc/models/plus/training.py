@@ -124,9 +124,7 @@ class PlusTrainer(Trainer):
             return None
 
         def fit(rows: Ints) -> Correction:
-            return Correction.fit(
-                features.take(rows), medians[rows], activations[rows], log_growth[rows], self.plan.seed
-            )
+            return Correction.fit(features.take(rows), medians[rows], activations[rows], log_growth[rows])
 
         corrected = lessons.out_of_sample(
             lambda learned, held: fit(learned)(features.take(held), medians[held], activations[held])
