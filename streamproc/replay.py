@@ -48,6 +48,8 @@ def run_stages(
         done += len(events)
         progress(done / len(dump))
     yield from pass_on(intake.route(intake.signal(Signal("end", dump.end), dump.end), newest=dump.end))
+    while predictor.watermark <= dump.end:
+        yield from pass_on([])
 
 
 def serve(

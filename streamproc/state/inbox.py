@@ -12,6 +12,8 @@ from streamproc.messages.packets import Packet, decode_events, unpack
 from streamproc.state.clock import Clock
 from streamproc.state.store import Store
 
+BATCH_BYTES = 8 * 2**20
+
 
 class Position(msgspec.Struct):
     watermark: int = NEVER
@@ -28,7 +30,7 @@ class Inbox:
     def __init__(self, store: Store, sources: int) -> None:
         self.clock = Clock(store, sources)
         self._position = store.value("inbox", Position())
-        self._pieces, self._changed_pieces = store.table("pieces", int, bytes)
+        self._pieces, self._changed_pieces = store.table("pieces", tuple[int, int], bytes)
         self._parcels, self._changed_parcels = store.table("parcels", int, tuple[int, bytes])
         self._sealed = [(first, number) for number, (first, _) in self._parcels.items()]
         heapify(self._sealed)
@@ -44,23 +46,32 @@ class Inbox:
     def take(self, records: Iterable[bytes]) -> list[Event]:
         for record in records:
             self._receive(unpack(record))
-        self._position.watermark = max(self.watermark, self.clock.watermark())
+        self._position.watermark = max(self.watermark, self._affordable(self.clock.watermark()))
         return self._release()
 
     def _receive(self, packet: Packet) -> None:
-        payload = packet.payload
-        if packet.more or packet.source in self._pieces:
-            payload = self._pieces.pop(packet.source, b"") + payload
-            self._changed_pieces.add(packet.source)
+        earlier = sorted(key for key in self._pieces if key[0] == packet.source)
         if packet.more:
-            self._pieces[packet.source] = payload
+            self._pieces[packet.source, len(earlier)] = packet.payload
+            self._changed_pieces.add((packet.source, len(earlier)))
             return
+        payload = b"".join([*map(self._pieces.pop, earlier), packet.payload])
+        self._changed_pieces.update(earlier)
         self.clock.note(packet.source, packet.mark)
         if payload:
             number = self._position.parcels = self._position.parcels + 1
             self._parcels[number] = packet.first, payload
             self._changed_parcels.add(number)
             heappush(self._sealed, (packet.first, number))
+
+    def _affordable(self, watermark: int) -> int:
+        """When the clock leaps over a backlog, follow it over several batches."""
+        size = 0
+        for first, number in sorted(parcel for parcel in self._sealed if parcel[0] < watermark):
+            if size > BATCH_BYTES and first > self.watermark:
+                return first
+            size += len(self._parcels[number][1])
+        return watermark
 
     def _release(self) -> list[Event]:
         held = len(self._events)
