@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from streamproc.cli import bluesky, dashboard, data, live, offline, subscribers
+from streamproc.cli import bluesky, dashboard, data, live, offline, research, subscribers
 from streamproc.cli.dumps import with_dump_options
 from streamproc.errors import Mistake
 
@@ -22,6 +22,8 @@ for command in (
     data.inspect,
     offline.train,
     offline.replay,
+    research.evaluate,
+    research.tune,
     live.topics,
     live.publish,
     bluesky.bluesky,

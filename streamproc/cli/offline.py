@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Option
 
 from streamproc.cli.display import open_dump, steps
-from streamproc.cli.options import Horizon, HotSize, Seed, Windows
+from streamproc.cli.options import Horizon, HotSize, Seed, Tuned, Windows
 from streamproc.formats.request import Request
 from streamproc.models import catalog
 
@@ -45,19 +45,22 @@ def train(
     windows: Windows = None,
     horizon: Horizon = None,
     hot_size: HotSize = None,
+    tuned: Tuned = None,
     seed: Seed = 0,
 ) -> None:
     """Learn a model from a dump."""
     from streamproc import training
     from streamproc.files import check_writable
     from streamproc.models import folder
+    from streamproc.models.tuned import load
     from streamproc.settings import Settings
 
     settings = Settings.read(windows=windows, horizon=horizon, hot_size=hot_size)
+    tuning = load(tuned) if tuned else None
     check_writable(out)
     events = open_dump(dump)
     with steps() as step:
-        trained = training.train(events, model, settings, step, seed)
+        trained = training.train(events, model, settings, step, seed, tuning)
     folder.save(out, trained.card, trained.model)
     print(f"Trained {model} on {trained.cascades:,} cascades, and wrote it to {out}")
     print(

@@ -36,7 +36,8 @@ class Sizes(NamedTuple):
         return errors
 
     def log_growth(self, sizes: Floats) -> Floats:
-        return np.log2(np.maximum(sizes - self.observed, 0) + 1)
+        growths: Floats = np.log2(np.maximum(sizes - self.observed, 0) + 1)
+        return growths
 
     def cautious(self) -> Floats:
         """The point of least expected MRSE, E[1/size] / E[1/size^2].
@@ -102,7 +103,7 @@ def intervals(models: Mapping[str, Sizes], seed: int) -> dict[str, dict[str, flo
     by_model = [sizes.losses() for sizes in models.values()]
     for metric in by_model[0]:
         losses = np.array([each[metric] for each in by_model])
-        best = losses[np.nan_to_num(losses.mean(axis=1), nan=np.inf).argmin()]
+        best = losses[np.nan_to_num(losses.mean(axis=1), nan=np.inf).argmin()]  # of those with no nulls
         for prefix, values in (metric, losses), (f"{metric}_gap", losses - best):
             for name, (low, high) in zip(models, _bootstrap(values, seed).tolist(), strict=True):
                 found[name] |= {f"{prefix}_low": low, f"{prefix}_high": high}

@@ -39,7 +39,9 @@ class Chances:
         return Warnings(
             precision=mean(warned["hot"].to_numpy()),
             recall=len(right) / hot if hot else nan,
-            early_recall=(right["observed_size"] < self._hot_size / 2).sum() / hot if hot else nan,
+            early_recall=len(right.filter(pl.col("observed_size") < self._hot_size / 2)) / hot
+            if hot
+            else nan,
             lead_s=float(np.median(right["lead_s"].to_numpy())) if len(right) else nan,
             per_day=(len(warned) - len(right) + hot) / self._days,
         )

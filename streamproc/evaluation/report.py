@@ -1,0 +1,63 @@
+"""Writes an evaluation's files."""
+
+from pathlib import Path
+
+import msgspec
+import polars as pl
+
+from streamproc.evaluation import tables
+from streamproc.evaluation.accuracy import Sizes
+from streamproc.evaluation.charts import Charts
+from streamproc.evaluation.pages import write_page
+from streamproc.evaluation.results import Evaluation
+from streamproc.evaluation.story import story
+from streamproc.files import staged_folder
+
+MISSES_SHOWN, TOPICS_SHOWN = 10, 8
+
+
+def write_report(evaluation: Evaluation, out: Path) -> None:
+    """`metrics.json`, `report.html`, and the test forecasts as `forecasts.parquet`."""
+    with staged_folder(out) as stage:
+        (stage / "metrics.json").write_bytes(msgspec.json.format(msgspec.json.encode(_metrics(evaluation))))
+        evaluation.forecasts.drop("cascade", "text").write_parquet(stage / "forecasts.parquet")
+        _write_html(evaluation, stage / "report.html")
+
+
+def _metrics(evaluation: Evaluation) -> dict[str, dict[str, object]]:
+    """Figures that are not finite are written as null."""
+    reasons = {
+        name: {window_s: {"not_applicable": reason} for window_s in evaluation.windows_s}
+        for name, reason in evaluation.not_applicable.items()
+    }
+    return {
+        name: {f"{window_s:.15g}": scores for window_s, scores in windows.items()}
+        for name, windows in (evaluation.metrics | reasons).items()
+    }
+
+
+def _write_html(evaluation: Evaluation, path: Path) -> None:
+    charts, first_s = Charts(evaluation), evaluation.windows_s[0]
+    best = evaluation.at(charts.names[0], first_s)
+    misses = best.with_columns(error=pl.Series(Sizes.of(best).losses()["msle"])).drop_nans("error")
+    stories = [
+        (
+            evaluation.cascades.row(row, named=True),
+            story(outcome, growth, evaluation.forecasts.filter(cascade=row), charts),
+        )
+        for row, outcome, growth in evaluation.largest
+    ]
+    write_page(
+        path,
+        "report.html",
+        evaluation=evaluation,
+        tables=tables,
+        charts=charts,
+        topics={
+            name: entry.topics.most_common(TOPICS_SHOWN)
+            for name, entry in evaluation.entries.items()
+            if entry.topics
+        },
+        misses=misses.sort("error", descending=True).head(MISSES_SHOWN).to_dicts(),
+        stories=stories,
+    )
