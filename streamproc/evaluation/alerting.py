@@ -36,12 +36,11 @@ class Chances:
         """A cascade is warned of at the first window where the column reaches the threshold."""
         warned = self._table.filter(pl.col(column) >= threshold).unique("cascade", keep="first")
         right, hot = warned.filter("hot"), self._hot_cascades
+        early = right.filter(pl.col("observed_size") < self._hot_size / 2)
         return Warnings(
             precision=mean(warned["hot"].to_numpy()),
             recall=len(right) / hot if hot else nan,
-            early_recall=len(right.filter(pl.col("observed_size") < self._hot_size / 2)) / hot
-            if hot
-            else nan,
+            early_recall=len(early) / hot if hot else nan,
             lead_s=float(np.median(right["lead_s"].to_numpy())) if len(right) else nan,
             per_day=(len(warned) - len(right) + hot) / self._days,
         )

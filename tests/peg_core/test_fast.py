@@ -1,4 +1,4 @@
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pytest
@@ -11,8 +11,8 @@ from peg_core.graph import FOLLOW, LEARN, FollowGraph
 from peg_core.indexing import Groups, Numbering
 from peg_core.model import Cascades, Peg, mrse
 from peg_core.reach import Extractor
-from peg_core.shape import Shape
 from peg_core.sparse import take
+from streamproc.models.peg import SHAPES
 
 POSTS, WORDS, WINDOWS = 12, 20, 3
 
@@ -26,14 +26,14 @@ class World:
     edges: int = 200
     count: int = 6
     layers: int = 2
-    long_term: str = "asvd"
+    variant: str = "pega"
     dtype: torch.dtype = torch.float64
     device: str = "cpu"
 
     def __post_init__(self):
         random = np.random.default_rng(self.seed)
         torch.manual_seed(self.seed)
-        self.peg = Peg(Shape(self.long_term, WORDS, layers=self.layers, windows=WINDOWS))
+        self.peg = Peg(replace(SHAPES[self.variant], words=WORDS, layers=self.layers, windows=WINDOWS))
         for weight in self.peg.parameters():
             weight.data += 0.1 * torch.randn_like(weight)
         self.peg.to(self.device, self.dtype)
@@ -87,10 +87,10 @@ class World:
     edges=st.sampled_from([0, 5, 60, 200, 600]),
     count=st.integers(1, 5),
     layers=st.integers(1, 4),
-    long_term=st.sampled_from(["asvd", "bilstm"]),
+    variant=st.sampled_from(list(SHAPES)),
 )
-def test_sizes_and_gradients_equal_the_reference(seed, users, edges, count, layers, long_term):
-    world = World(seed, users, edges, count, layers, long_term)
+def test_sizes_and_gradients_equal_the_reference(seed, users, edges, count, layers, variant):
+    world = World(seed, users, edges, count, layers, variant)
     expected = world.reference_sizes()
     gradients = world.gradients(expected)
     for lanes in {1, count}:
@@ -150,12 +150,12 @@ def test_a_single_cascade_out_of_memory_is_an_error():
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")
-@pytest.mark.parametrize("long_term", ["asvd", "bilstm"])
+@pytest.mark.parametrize("variant", ["pega", "pegl"])
 @pytest.mark.parametrize(("layers", "edges"), [(1, 9000), (2, 9000), (3, 9000), (2, 0)])
 @pytest.mark.parametrize("lanes", [1, 32])
-def test_cuda_equals_the_cpu(long_term, layers, edges, lanes):
+def test_cuda_equals_the_cpu(variant, layers, edges, lanes):
     cpu, cuda = (
-        World(0, 800, edges, 32, layers, long_term, torch.float32, device) for device in ("cpu", "cuda")
+        World(0, 800, edges, 32, layers, variant, torch.float32, device) for device in ("cpu", "cuda")
     )
     expected, sizes = (world.forecast(world.reach(lanes)).sizes for world in (cpu, cuda))
     torch.testing.assert_close(sizes.cpu(), expected, rtol=1e-4, atol=0)
