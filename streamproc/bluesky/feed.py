@@ -77,7 +77,7 @@ class Relay:
         self._counts.update(events=len(events), rejected=len(letters))
         if time.monotonic() > self._reported + REPORT_EVERY_S:
             self._reported = time.monotonic()
-            log.info("Fed so far", **self._counts, passed_over=self._translator.skipped.total())
+            log.info("Fed so far", **self._counts, passed_over=sum(self._translator.skipped.values()))
 
     async def hold_clock(self) -> None:
         """A broken link is no quiet stream: the workers must not close windows while events are owed."""

@@ -4,7 +4,7 @@ A cascade's id is its post's `at://` URI, and a user's is their DID. Times are t
 can forge `createdAt`.
 """
 
-from collections import Counter
+from collections import defaultdict
 from datetime import datetime
 from typing import Protocol
 
@@ -65,7 +65,7 @@ class Subjects(Protocol):
     def __setitem__(self, uri: str, subject: str, /) -> None: ...
 
 
-decode = msgspec.json.Decoder(Frame).decode
+decode = msgspec.json.Decoder(Frame, strict=False).decode
 _post, _repost, _follow = (
     msgspec.json.Decoder(Post).decode,
     msgspec.json.Decoder(Repost).decode,
@@ -81,37 +81,27 @@ def time_s(frame: Frame) -> float:
 class Translator:
     def __init__(self, subjects: Subjects) -> None:
         self._subjects = subjects
-        self.skipped: Counter[str] = Counter()
+        self.skipped: dict[str, int] = defaultdict(int)
 
     def translate(self, frame: Frame) -> Message | None:
         """Raises a `ValueError` for a broken frame."""
         frame = frame.payload or frame
-        commit, did = frame.commit or frame, frame.did
-        if not did or not (time := time_s(frame)):
-            if not frame.name and not frame.error:
-                raise BadEvent("the frame has no `did`, or no time")
-            passed = "notices"
-        elif (collection := commit.collection) not in COLLECTIONS:
-            if frame.account and not frame.account.active and frame.account.status == "deleted":
-                return Message("forget", time, None, did)
-            passed = "likes and other records" if collection else "changes to accounts"
-        elif not commit.rkey:
-            raise BadEvent("the commit has no `rkey`")
-        elif commit.operation == "create":
-            return self._create(commit, f"at://{did}/{collection}/{commit.rkey}", did, time)
-        elif commit.operation != "delete":
-            passed = "edits"
-        elif message := self._delete(collection, f"at://{did}/{collection}/{commit.rkey}", did, time):
-            return message
-        else:
-            passed = "deletes of reposts and follows never seen"
-        self.skipped[passed] += 1
-        return None
-
-    def _create(self, commit: Frame, uri: str, did: str, time: float) -> Message:
-        if commit.collection == POST:
-            return Message("post", time, uri, did, text=_post(commit.record).text)
-        if commit.collection == FOLLOW:
+        commit = frame.commit or frame
+        collection, did = commit.collection, frame.did
+        if collection not in COLLECTIONS:
+            return self._pass_over("likes and other records") if collection else self._of_account(frame)
+        if not (did and commit.rkey and (time := time_s(frame))):
+            raise BadEvent("the commit lacks its `did`, `rkey` or time")
+        uri = f"at://{did}/{collection}/{commit.rkey}"
+        if commit.operation != "create":
+            return (
+                self._delete(collection, uri, did, time)
+                if commit.operation == "delete"
+                else self._pass_over("edits")
+            )
+        if collection == POST:
+            return Message("post", time, uri, did, None, None, None, _post(commit.record).text)
+        if collection == FOLLOW:
             self._subjects[uri] = followed = _follow(commit.record).subject
             return Message("follow", time, None, did, None, followed)
         repost = _repost(commit.record)
@@ -123,7 +113,20 @@ class Translator:
         if collection == POST:
             return Message("delete", time, uri)
         if not (subject := self._subjects.get(uri)):
-            return None
+            return self._pass_over("deletes of reposts and follows never seen")
         if collection == REPOST:
             return Message("unrepost", time, subject, did)
         return Message("unfollow", time, None, did, None, subject)
+
+    def _of_account(self, frame: Frame) -> Message | None:
+        if frame.name or frame.error:
+            return self._pass_over("notices")
+        if not (frame.did and (time := time_s(frame))):
+            raise BadEvent("the frame lacks its `did` or time")
+        if frame.account and not frame.account.active and frame.account.status == "deleted":
+            return Message("forget", time, None, frame.did)
+        return self._pass_over("changes to accounts")
+
+    def _pass_over(self, what: str) -> Message | None:
+        self.skipped[what] += 1
+        return None

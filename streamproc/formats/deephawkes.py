@@ -7,10 +7,11 @@ import polars as pl
 from streamproc.formats.checking import checked_by_line
 from streamproc.formats.reading import Reading
 from streamproc.formats.source import Source
+from streamproc.formats.tables.cells import tidy
 from streamproc.formats.times import Times
 
-PATH = r"[^\s/:]+(?:/[^\s/:]+)*:-?\d+(?:\.\d+)?"
-LINE = rf"^[^\t]+\t[^\t]+\t[^\t]+\t *\d+ *\t *{PATH}(?: +{PATH})*$"
+PATH = r"[^\s/:]+(?:/[^\s/:]+)*:-?[0-9]+(?:\.[0-9]+)?"
+LINE = rf"^[^\t]+\t[^\t]+\t[^\t]+\t *[0-9]+(?:\.0+)? *\t *{PATH}(?: +{PATH})*$"
 DATE = r"^\d{4}-\d\d?-\d\d?$"
 
 
@@ -23,14 +24,12 @@ def read(source: Source, reading: Reading) -> Iterator[pl.DataFrame]:
         posts = lines.select(
             "line", *(cells[place].str.strip_chars().alias(name) for place, name in enumerate(names))
         )
-        seconds, problems = times.read(posts)
         posts = posts.with_columns(
             pl.col("paths").str.extract_all(r"\S+"),
             type=pl.lit("post"),
-            time=seconds,
-            problem=problems,
             in_days=pl.col("time").str.contains(DATE),
         )
+        posts = tidy(times.read(posts))
         if posts["in_days"].any():
             reading.note(f"{source}: where a post has only a date, as in APS, its delays are days.")
         cut_short = pl.col("paths").list.len() < pl.col("count").cast(pl.Float64)
@@ -42,7 +41,10 @@ def read(source: Source, reading: Reading) -> Iterator[pl.DataFrame]:
 def _reposts(posts: pl.DataFrame) -> pl.DataFrame:
     path = pl.col("paths").str.split_exact(":", 1).struct
     steps = posts.explode("paths").with_columns(users=path[0].str.split("/"), delay=path[1].cast(pl.Float64))
-    return steps.filter(pl.col("users").list.last() != pl.col("user_id")).select(
+    return steps.filter(
+        pl.col("users").list.last() != pl.col("user_id"),
+        pl.col("paths").str.contains("/") | (pl.col("delay") != 0),
+    ).select(
         "line",
         "cascade_id",
         type=pl.lit("repost"),

@@ -1,5 +1,6 @@
 """Tells a file's format from its first lines."""
 
+import re
 from typing import Any
 
 from streamproc.errors import Mistake
@@ -27,12 +28,15 @@ def detect(source: Source, reading: Reading) -> Format:
         raise Mistake(f"{source} is empty")
     if chosen:
         return Format.EDGES if _of_lines(head) is Format.EDGES else chosen
-    if found := _of_json(head) or _of_table(head, reading) or _of_lines(head):
+    found = _of_json(head)
+    if not found and re.match(rb'\s*(\[\s*)?\{\s*"', head.data):
+        raise Mistake(f"{source} is JSON, but not an object on each line: `jq -c '.[]'` rewrites an array so")
+    if not found and b"\0" in head.lines[0]:
+        raise Mistake(f"{source} is of no known format, and is not UTF-8 text. Save a table as CSV in UTF-8")
+    if found := found or _of_table(head, reading) or _of_lines(head):
         return found
-    hint = "Save it as UTF-8 text, or name its format with --format"
-    if head.data.lstrip().startswith((b"[", b"{")):
-        hint = "JSON must have one whole object on each line: `jq -c '.[]'` rewrites an array so"
-    elif header := find_header(head, len):
+    hint = "If it is one of these, name it with --format"
+    if header := find_header(head, len):
         hint = f"If it is a table with the columns {', '.join(header.names)!r:.200}, map them with --columns"
     raise Mistake(f"{source} is of no known format ({', '.join(Format)}). {hint}")
 
@@ -59,9 +63,10 @@ def _of_table(head: Block, reading: Reading) -> Format | None:
     if seismic.header_of(head, seismic.INDEX) or seismic.header_of(head, seismic.DATA):
         return Format.SEISMIC
     header = find_header(head, lambda names: known(names, reading))
-    if header and len(header.names) > 2 and (known(header.names, reading) or reading.request.columns):
-        return Format.CSV
-    return None
+    if not header or re.match(sequences.EDGE_HEADER, ",".join(header.names)):
+        return None
+    named = known(header.names, reading)
+    return Format.CSV if named > 1 or (len(header.names) > 2 and (named or reading.request.columns)) else None
 
 
 def _of_lines(head: Block) -> Format | None:

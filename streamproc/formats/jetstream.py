@@ -1,5 +1,6 @@
 """Recordings of Bluesky's Jetstream."""
 
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import compress
@@ -24,7 +25,7 @@ def read(sources: list[Source], reading: Reading) -> Iterator[pl.DataFrame]:
             numbers = pl.Series(list(compress(lines, messages)), dtype=pl.Int64)
             rows = of_structs(list(filter(None, messages))).with_columns(line=numbers)
             yield checked(rows, block.reject, reading.now_ms)
-    reading.note_skipped(translator.skipped)
+    reading.note_skipped(Counter(translator.skipped))
 
 
 def _began_s(source: Source) -> float:

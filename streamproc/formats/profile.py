@@ -101,7 +101,8 @@ class Curves:
                 break
         if horizon_ms is None:
             return None
-        seen = {age: share for age in AGES_MS if age < horizon_ms and (share := self.seen(age, horizon_ms))}
+        useful = (age for age in AGES_MS if age < horizon_ms and self.forecast(age, horizon_ms))
+        seen = {age: self.seen(age, horizon_ms) or 0 for age in useful}
         windows_ms = {min(seen, key=lambda age: abs(seen[age] - aim)) for aim in WINDOWS_SEE if seen}
         return (tuple(sorted(windows_ms)), horizon_ms) if windows_ms else None
 

@@ -9,7 +9,7 @@ from streamproc.errors import Mistake
 from streamproc.formats.checking import checked
 from streamproc.formats.reading import Reading
 from streamproc.formats.source import Block, Source
-from streamproc.formats.tables.cells import tidy_counts
+from streamproc.formats.tables.cells import tidy
 from streamproc.formats.tables.columns import simple
 from streamproc.formats.tables.delimited import Header, find_header, records
 
@@ -40,25 +40,23 @@ def read(sources: list[Source], reading: Reading) -> Iterator[pl.DataFrame]:
     index = _index(index_file, index_header, reading)
     rows = 0
     for block, cells in records(data_file, data_header, DATA):
-        cells = cells.with_columns(row=pl.int_range(rows + 1, rows + 1 + len(cells)))
+        cells = tidy(cells).with_columns(row=pl.int_range(rows + 1, rows + 1 + len(cells)))
         rows += len(cells)
         cells = cells.join_asof(index, left_on="row", right_on="first", check_sortedness=False)
-        followers, uncounted = tidy_counts(cells["followers"])
         is_post, age = pl.col("row") == pl.col("first"), _number(cells["age"], data_header)
         problem = (
             pl.when((pl.col("row") > pl.col("last")).fill_null(True))
             .then(pl.lit(f"no cascade of {index_file} holds this row"))
             .when(age.is_null())
             .then(pl.lit(f"`{DATA['age']}` is not a number"))
-            .otherwise(uncounted)
         )
         messages = cells.select(
             "line",
             "cascade_id",
+            "followers",
             type=pl.when(is_post).then(pl.lit("post")).otherwise(pl.lit("repost")),
             time=FIRST_DAY.timestamp() + pl.col("day") * 86_400 + age,
             user_id="row",
-            followers=followers,
             problem=pl.coalesce("problem", problem),
         )
         if len(shifted := cells.filter(is_post & (age != 0))):

@@ -9,6 +9,7 @@ from streamproc.errors import Mistake
 from streamproc.formats.checking import checked, checked_by_line
 from streamproc.formats.reading import Reading
 from streamproc.formats.source import Source
+from streamproc.formats.tables.cells import tidy
 from streamproc.formats.times import Times
 
 WORD, GAP = r"[^\s,;]+", r"[\s,;]+"
@@ -17,6 +18,7 @@ SPACED = rf"(?:{WORD} )?{WORD} +{TIME}(?:\s*[,;\t]\s*{WORD} +{TIME})*"
 JOINED = rf"{WORD}[, ]{TIME}(?:\s+{WORD}[, ]{TIME})*"
 LINE = f"^(?:{SPACED}|{JOINED})$"
 EDGE = rf"^{WORD}{GAP}{WORD}$"
+NUMBERED_EDGE = rf"^[0-9]+(?:\.0)?{GAP}[0-9]+(?:\.0)?$"
 EDGE_END = r"(?:source|src|from|target|dst|dest|to|follow(?:er|ee|ed|ing)|friend|user|node)[_a-z]*"
 EDGE_HEADER = rf"(?i)^{EDGE_END}{GAP}{EDGE_END}$"
 
@@ -38,8 +40,7 @@ def _read(source: Source, reading: Reading, prefix: str) -> Iterator[pl.DataFram
             reading.note(f"{source}: an id that opens a line and has no time of its own is passed over.")
         flat = lines.with_columns(words.list.slice(pl.lit(extra))).explode("words")
         pairs = flat.gather_every(2).select("line", user_id=words, time=flat["words"].gather_every(2, 1))
-        seconds, problems = times.read(pairs)
-        messages = pairs.with_columns(time=seconds, problem=problems).with_columns(
+        messages = tidy(times.read(pairs)).with_columns(
             type=pl.when(place == pl.col("time").arg_min().over("line"))
             .then(pl.lit("post"))
             .otherwise(pl.lit("repost")),
@@ -50,14 +51,18 @@ def _read(source: Source, reading: Reading, prefix: str) -> Iterator[pl.DataFram
 
 def read_edges(source: Source, reading: Reading) -> Iterator[pl.DataFrame]:
     if reading.start_ms == math.inf:
-        raise Mistake(f"{source} looks like an edge list, which has no times: give its cascades with it")
-    header = source.head().table().head(1).filter(pl.col("content").str.contains(EDGE_HEADER))
+        raise Mistake(f"{source} is of no known format, unless it is an edge list: give its cascades with it")
+    head = source.head().table()
+    header = head.head(1).filter(pl.col("content").str.contains(EDGE_HEADER))
+    pattern, wanted = EDGE, "a pair of users"
+    if head["content"].str.contains(NUMBERED_EDGE).sum() > 0.75 * len(head):
+        pattern, wanted = f"{NUMBERED_EDGE}|{EDGE_HEADER}", "a pair of numbers, as the others are"
     backwards = header["content"].str.contains(r"(?i)follower[a-z_]*$").any()
     order = "second user follows the first" if backwards else "first user follows the second"
     reading.note(f"{source} is read as an edge list: the {order}, since before the first event.")
     users = pl.col("content").str.extract_all(WORD).list
     for block in source.blocks():
-        edges = block.matching(EDGE, "a pair of users").join(header, on="line", how="anti")
+        edges = block.matching(pattern, wanted).join(header, on="line", how="anti")
         messages = edges.select(
             "line",
             type=pl.lit("follow"),
@@ -65,4 +70,4 @@ def read_edges(source: Source, reading: Reading) -> Iterator[pl.DataFrame]:
             user_id=users.get(int(backwards)),
             target_user_id=users.get(int(not backwards)),
         )
-        yield checked(messages, block.reject, reading.now_ms)
+        yield checked(tidy(messages), block.reject, reading.now_ms)

@@ -12,9 +12,9 @@ import polars as pl
 from streamproc.formats.frames import EVENTS
 from streamproc.messages.events import NEVER
 
-RUN_ROWS = 2_000_000
+RUN_ROWS = 4_000_000
 RUN_BYTES = 256 * 2**20
-PAGES_IN_RUN = 128
+PAGES_IN_RUN = 256
 PAGES_MERGED = 32
 ORDER = list(EVENTS)
 

@@ -21,7 +21,7 @@ if sys.version_info >= (3, 14):
 else:
     from backports import zstd
 
-BLOCK_BYTES = 8 * 2**20
+BLOCK_BYTES = 16 * 2**20
 HEAD_BYTES = 2**20
 HOPELESS_LINES = 100_000
 """A file that is mostly broken after this many rejections is refused without reading on."""
@@ -58,12 +58,12 @@ class Source:
     def blocks(self, size: int = 0) -> Iterator["Block"]:
         """Whole lines, each ended by a line feed."""
         with self.open() as file:
-            more = file.read(size or BLOCK_BYTES).removeprefix(BOM_UTF8)
+            more = _read_lines(file, size).removeprefix(BOM_UTF8)
             old_mac = b"\n" not in more and b"\r" in more[:-1]
             rest, first = b"", 1
             while more:
                 data = rest + (more.replace(b"\r", b"\n") if old_mac else more)
-                more = file.read(size or BLOCK_BYTES)
+                more = _read_lines(file, size)
                 if not more and not data.endswith(b"\n"):
                     data += b"\n"
                 block = Block(self, first, data[: data.rfind(b"\n") + 1], last=not more)
@@ -123,3 +123,7 @@ class Block:
 
     def reject(self, line: int, reason: str) -> None:
         self.source.reject(line, self.lines[line - self.first].removesuffix(b"\r"), reason)
+
+
+def _read_lines(file: BufferedIOBase, size: int) -> bytes:
+    return file.read(size or BLOCK_BYTES) + file.readline(BLOCK_BYTES)

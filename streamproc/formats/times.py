@@ -1,6 +1,7 @@
 """Reads a column of times, however they are spelled, as Unix seconds."""
 
 import re
+from collections import Counter
 from datetime import datetime
 from itertools import product
 from zoneinfo import available_timezones
@@ -13,7 +14,13 @@ from streamproc.formats.reading import Reading
 from streamproc.formats.source import Source
 from streamproc.messages.wire import MAX_AHEAD_MS
 
-COMMON = ["%Y-%m-%dT%H:%M:%SZ", "%Y-%m-%d %H:%M:%S", "%+", "%Y-%m-%dT%H:%M:%S%.f", "%Y-%m-%d %H:%M:%S%.f"]
+ISO = ["%Y-%m-%dT%H:%M:%SZ", "%Y-%m-%dT%H:%M:%S%.3fZ", "%Y-%m-%d %H:%M:%S", "%+", "%Y-%m-%dT%H:%M:%S%.f"]
+COMMON = [*ISO, "%a %b %d %H:%M:%S %z %Y"]
+COMMON_IN_ORDER: dict[bool | None, list[str]] = {
+    True: ["%d/%m/%Y %H:%M:%S", "%d/%m/%Y %H:%M", "%d.%m.%Y %H:%M:%S", "%d.%m.%Y %H:%M"],
+    False: ["%m/%d/%Y %H:%M:%S", "%m/%d/%Y %H:%M"],
+}
+"""These are read as they stand, which is quick."""
 CLOCKS = [" %H:%M:%S%.f", " %H:%M", " %I:%M:%S%.f %p", " %I:%M %p"]
 TIDYING = {  # what turns any other spelling into one of the forms below
     r"(?i)^(mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,?|\bat\b": "",
@@ -25,7 +32,7 @@ TIDYING = {  # what turns any other spelling into one of the forms below
     r"^\s*(\w+)[-./年](\w+)[-./月](\d+)日?": "$1 $2 $3 ",
     r"[,\s]+|\.\s": " ",
 }
-SAMPLE = 50
+SERIAL_OF_1970 = 25_569
 LEAST_YEAR = datetime(1000, 1, 1)  # any earlier is a year of two digits, read as one of four
 
 
@@ -43,10 +50,12 @@ class Times:
     def __init__(self, source: Source, reading: Reading) -> None:
         self._source, self._reading = source, reading
         self._day_first = reading.request.day_first
+        self._only_serials = True
+        self._fitted: Counter[str] = Counter()
         self._zone = _zone(reading.request.timezone or "UTC")
 
-    def read(self, rows: pl.DataFrame) -> tuple[pl.Series, pl.Series]:
-        """The seconds of each row's `time`, and the problem of each row whose time can't be read."""
+    def read(self, rows: pl.DataFrame) -> pl.DataFrame:
+        """The rows with `time` in seconds, or with a `problem` where it can't be read."""
         column = rows["time"]
         if column.dtype.is_numeric():
             seconds = self._numbers(column.cast(pl.Float64))
@@ -54,14 +63,25 @@ class Times:
             seconds = self._moments(column.cast(pl.Datetime("us")) if column.dtype == pl.Date else column)
         else:
             seconds = self._texts(column.cast(pl.String).str.strip_chars(), rows["line"])
-        if not seconds.has_nulls():
-            return seconds, pl.Series([None], dtype=pl.String).new_from_index(0, len(rows))
-        shown, failed = pl.lit(column).cast(pl.String).str.head(40), pl.lit(seconds)
+        if seconds.null_count() == column.null_count():
+            return rows.with_columns(time=seconds)
         why = "is not a date, in any spelling that we know"
         if self._zone != "UTC":
             why += f", or is skipped or repeated by daylight saving in {self._zone}"
-        problem = pl.when(failed.is_null()).then(pl.format(f"`time` '{{}}' {why}", shown))
-        return seconds, pl.select(problem).to_series()
+        problem = pl.format(f"`time` '{{}}' {why}", pl.col("time").cast(pl.String).str.head(40))
+        return rows.with_columns(
+            time=seconds, problem=pl.coalesce("^problem$", pl.when(seconds.is_null()).then(problem))
+        )
+
+    def refuse_serials(self, seconds: pl.Series) -> None:
+        """A spreadsheet may save a date as its count of days, which would read as hours of 1970."""
+        today = self._reading.now_ms / 86_400_000 + SERIAL_OF_1970
+        self._only_serials = self._only_serials and seconds.is_between(SERIAL_OF_1970, today + 1).all()
+        if self._only_serials and seconds.count():
+            raise Mistake(
+                f"{self._source}: times such as {seconds.drop_nulls()[0]:g} look like a spreadsheet's serial "
+                "dates. Format the column as yyyy-mm-dd hh:mm:ss, and save it again"
+            )
 
     def _numbers(self, numbers: pl.Series) -> pl.Series:
         """A number that is a past date only in a finer unit than seconds is in that unit."""
@@ -80,7 +100,8 @@ class Times:
         return pl.Series(moments.dt.epoch("us").to_numpy() / 1e6, nan_to_null=True)
 
     def _texts(self, texts: pl.Series, lines: pl.Series) -> pl.Series:
-        seconds = self._parse(texts, self._numbers(texts.cast(pl.Float64, strict=False)), COMMON)
+        common = COMMON + COMMON_IN_ORDER.get(self._day_first, [])
+        seconds = self._parse(texts, self._numbers(texts.cast(pl.Float64, strict=False)), common)
         if not (left := seconds.is_null() & texts.is_not_null()).any():
             return seconds
         odd = texts.filter(left).str.normalize("NFKC")
@@ -96,17 +117,16 @@ class Times:
         return seconds.scatter(left.arg_true(), found)
 
     def _parse(self, texts: pl.Series, seconds: pl.Series, forms: list[str]) -> pl.Series:
-        """Fill the gaps in `seconds`, trying first the forms that fit a sample."""
+        """Fill the gaps in `seconds`, trying first the forms that have fitted most."""
         left = (seconds.is_null() & texts.is_not_null()).arg_true()
-        if len(left) > 100 * SAMPLE:
-            sample = texts.gather(left[:SAMPLE])
-            forms = sorted(forms, key=lambda form: _moments(sample, form).null_count())
-        for form in forms:
+        for form in sorted(forms, key=self._fitted.__getitem__, reverse=True):
             if left.is_empty():
                 break
             moments = _moments(texts.gather(left), form)
-            seconds = seconds.scatter(left, self._moments(moments))
-            left = left.filter(moments.is_null())
+            if moments.count():
+                self._fitted[form] += moments.count()
+                seconds = seconds.scatter(left, self._moments(moments))
+                left = left.filter(moments.is_null())
         return seconds
 
     def _settle_order(self, tidy: pl.Series, texts: pl.Series, lines: pl.Series) -> None:
@@ -125,6 +145,8 @@ class Times:
 
 def _moments(texts: pl.Series, form: str) -> pl.Series:
     moments = texts.str.to_datetime(form, time_unit="us", strict=False, cache=False)
+    if not moments.count():
+        return moments
     if form.endswith("Z"):
         moments = moments.dt.replace_time_zone("UTC")
     return moments.set(moments.dt.replace_time_zone(None) < LEAST_YEAR, None)

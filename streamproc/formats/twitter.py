@@ -55,7 +55,7 @@ class Tweet(Struct, gc=False):
     includes: Includes | None = None
 
 
-_decode = msgspec.json.Decoder(Tweet | list[Tweet]).decode
+_decode = msgspec.json.Decoder(Tweet | list[Tweet], strict=False).decode
 NOTICES = (
     "delete",
     "limit",
@@ -89,8 +89,7 @@ def read(sources: list[Source], reading: Reading) -> Iterator[pl.DataFrame]:
                 continue
             lines, embedded, messages = zip(*found, strict=True)
             rows = of_structs(messages).with_columns(line=pl.Series(lines), embedded=pl.Series(embedded))
-            seconds, problems = times.read(rows)
-            rows = rows.with_columns(time=seconds, problem=problems)
+            rows = times.read(rows)
             began_s = min([began_s, *rows.filter(~pl.col("embedded"))["time"].drop_nulls()])
             yield _without_repeated_posts(checked_by_line(rows, block.reject, reading.now_ms), posted_ms)
     reading.partial.update(cascade for cascade, time in posted_ms.items() if time < began_s * 1000 - 1)

@@ -7,7 +7,7 @@ ROUNDED = r"\d(?:[.,]\d+[eE]\+?|[eE]\+)\d+|\d{16,}\.0+"
 WITH_POINT = r"\d+\.0+"
 FORMULA = r"[=+\-@\s]"
 RISKY_ID = rf"{FORMULA}|(?s:.*)\s$|(?:{BLANK}|{ROUNDED}|{WITH_POINT})$"
-"""What would be run as a formula, or be changed by `tidy_ids`."""
+"""What would be run as a formula, or be changed by `tidy`."""
 GROUPED = r"^\d{1,3}(?:[,. '’]\d{3})+$"  # noqa: RUF001
 EXACT_FLOATS = 2**53
 
@@ -25,7 +25,7 @@ def guard(name: str, risky: str) -> pl.Expr:
     )
 
 
-def unguard(name: str, risky: str, otherwise: pl.Expr) -> pl.Expr:
+def _unguard(name: str, risky: str, otherwise: pl.Expr) -> pl.Expr:
     return (
         pl.when(pl.col(name).str.contains(f"^'+(?:{risky})"))
         .then(pl.col(name).str.slice(1))
@@ -33,8 +33,21 @@ def unguard(name: str, risky: str, otherwise: pl.Expr) -> pl.Expr:
     )
 
 
-def tidy_ids(column: pl.Series, typed: bool) -> Tidied:
-    """Text is taken as it is from a `typed` format."""
+def tidy(rows: pl.DataFrame, typed: bool = False) -> pl.DataFrame:
+    """Read the ids, followers and text, and add to each row's `problem`. A `typed` format's text is exact."""
+    tidied = {name: _ids(rows[name], typed) for name in rows.columns if name.endswith("_id")}
+    if "followers" in rows:
+        tidied["followers"] = _counts(rows["followers"])
+    if "text" in rows and not typed:
+        tidied["text"] = _unguard("text", FORMULA, pl.col("text")), None
+    problems = (problem for _, problem in tidied.values() if problem is not None)
+    return rows.with_columns(
+        problem=pl.coalesce("^problem$", *problems, pl.lit(None, pl.String)),
+        **{name: values for name, (values, _) in tidied.items()},
+    )
+
+
+def _ids(column: pl.Series, typed: bool) -> Tidied:
     cells = pl.col(column.name)
     if column.dtype.is_float():
         cells, exact = cells.fill_nan(None), EXACT_FLOATS if column.dtype == pl.Float64 else 2**24
@@ -48,10 +61,10 @@ def tidy_ids(column: pl.Series, typed: bool) -> Tidied:
     )
     ids = pl.when(~cells.str.contains(f"^{BLANK}$")).then(whole)
     lossy = cells.str.contains(f"^(?:{ROUNDED})$")
-    return unguard(column.name, RISKY_ID, ids), _rounded(lossy, column.name)
+    return _unguard(column.name, RISKY_ID, ids), _rounded(lossy, column.name)
 
 
-def tidy_counts(column: pl.Series) -> Tidied:
+def _counts(column: pl.Series) -> Tidied:
     cells = pl.col(column.name)
     if column.dtype != pl.String:
         return cells.cast(pl.Float64).fill_nan(None), None

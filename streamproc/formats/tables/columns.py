@@ -42,11 +42,13 @@ CANDIDATES = {field: [simple(name) for name in (field, *names.split())] for fiel
 
 def chosen(reading: Reading) -> dict[str, str]:
     """The column that `--columns` names for each field."""
-    columns = {}
+    columns: dict[str, str] = {}
     for pair in filter(None, (reading.request.columns or "").split(",")):
         field, _, name = (part.strip() for part in pair.partition("="))
         if field not in NAMES or not name:
             raise Mistake(f"--columns: {pair!r} is not FIELD=COLUMN, with a field of {', '.join(NAMES)}")
+        if name in columns.values():
+            raise Mistake(f"--columns: {name!r} is given for two fields")
         columns[field] = name
     return columns
 

@@ -15,6 +15,7 @@ from streamproc.formats.tables.columns import chosen, map_columns
 from streamproc.formats.tables.rows import Rows
 from streamproc.messages import wire
 
+SAMPLED_LINES = 1000  # of each block
 TYPES: dict[str, Any] = {field.name: field.type for field in msgspec.structs.fields(wire.Message)}
 TYPES |= {"original_id": wire.Id, "partial": Any, "date": Any}
 
@@ -22,8 +23,8 @@ TYPES |= {"original_id": wire.Id, "partial": Any, "date": Any}
 def read(source: Source, reading: Reading) -> Iterator[pl.DataFrame]:
     columns = map_columns(_keys(source, reading), source, reading)
     native = "type" in columns and all(field == name for field, name in columns.items())
-    if native:
-        columns = {field: field for field in (*FIELDS, "partial")}
+    if "type" in columns:
+        columns = {field: field for field in (*FIELDS, "partial") if field not in columns.values()} | columns
     row = msgspec.defstruct(
         "Row", [(field, TYPES[field] | None, None) for field in columns], rename=columns, gc=False
     )
@@ -54,15 +55,18 @@ def read(source: Source, reading: Reading) -> Iterator[pl.DataFrame]:
 
 
 def _brackets(data: bytes) -> int:
-    return data.count(b"{") + data.count(b"[")
+    return sum(data.count(bracket) for bracket in b"{[" if bracket in data)
 
 
 def _keys(source: Source, reading: Reading) -> list[str]:
-    """Those of the first lines, and any that `--columns` names and that come later."""
+    """Those of the first lines, and unless they are all ours, of lines throughout and of `--columns`."""
     keys = dict.fromkeys(key for row in objects(source.head().lines) for key in row)
-    for name in chosen(reading).values():
-        if name not in keys and any(msgspec.json.encode(name) in block.data for block in source.blocks()):
-            keys[name] = None
+    named = chosen(reading).values()
+    if named or not ("type" in keys and keys.keys() <= TYPES.keys()):
+        for block in source.blocks():
+            sample = objects(block.lines[:: len(block.lines) // SAMPLED_LINES + 1])
+            keys |= dict.fromkeys(key for row in sample for key in row)
+            keys |= dict.fromkeys(name for name in named if msgspec.json.encode(name) in block.data)
     if not keys:
         raise Mistake(f"{source} has no line that is a JSON object")
     return list(keys)

@@ -7,7 +7,7 @@ import polars as pl
 from streamproc.formats.checking import Reject, checked
 from streamproc.formats.reading import Reading
 from streamproc.formats.source import Source
-from streamproc.formats.tables.cells import FORMULA, tidy_counts, tidy_ids, unguard
+from streamproc.formats.tables.cells import tidy
 from streamproc.formats.times import Times
 from streamproc.messages.events import Kind
 from streamproc.messages.wire import KINDS
@@ -55,15 +55,10 @@ class Rows:
             rows = rows.with_columns(
                 time=pl.when(of_day).then(pl.format("{} {}", "date", "time")).otherwise("time")
             )
-        seconds, unread = self._times.read(rows)
-        tidied = {name: tidy_ids(rows[name], self._typed) for name in rows.columns if name.endswith("_id")}
-        if "followers" in rows:
-            tidied["followers"] = tidy_counts(rows["followers"])
-        if "text" in rows and not self._typed:
-            tidied["text"] = unguard("text", FORMULA, pl.col("text")), None
-        problems = (problem for _, problem in tidied.values() if problem is not None)
-        values = {name: value for name, (value, _) in tidied.items()}
-        return rows.with_columns(time=seconds, problem=pl.coalesce("^problem$", unread, *problems), **values)
+        rows = self._times.read(rows)
+        if not self._typed:
+            self._times.refuse_serials(rows["time"])
+        return tidy(rows, self._typed)
 
     def _type(self, rows: pl.DataFrame) -> pl.Expr:
         def filled(name: str) -> pl.Expr:
