@@ -105,5 +105,5 @@ def _print(evaluation: "Evaluation") -> None:
         for row in rows:
             table.add_row(*map(harmless, row))
         console.print(title, table)
-    for line in tables.LEGEND, *evaluation.notes:
+    for line in *tables.LEGEND, *evaluation.notes:
         print(harmless(line))

@@ -22,7 +22,7 @@ SHARES = {"tickformat": ".0%", "range": [-0.03, 1.03]}
 class Charts:
     def __init__(self, evaluation: Evaluation) -> None:
         self._evaluation, self._last_s = evaluation, evaluation.windows_s[-1]
-        self.names = evaluation.ranking(evaluation.windows_s[0])
+        self.names = evaluation.ranking(self._last_s)
 
     def trace(
         self, name: str, x: Sequence[object], y: Sequence[object], shown: int = MODELS_SHOWN, **style: object
@@ -57,8 +57,8 @@ class Charts:
             figure.add_trace(self.trace(name, *sizes, shown=1, mode="markers", opacity=0.6))
         ends = [max(min(sizes[0]), 1), max(sizes[0])]
         figure.add_scatter(x=ends, y=ends, mode="lines", line=GUIDE, showlegend=False)
-        figure.update_xaxes(title="Final size", type="log")
-        return figure.update_yaxes(title=f"Predicted at {spelled(window_s)}", type="log")
+        figure.update_xaxes(title="Final size", type="log", dtick="D2")
+        return figure.update_yaxes(title=f"Predicted at {spelled(window_s)}", type="log", dtick="D2")
 
     def calibration(self) -> Figure:
         figure = Figure()

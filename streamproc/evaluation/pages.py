@@ -21,6 +21,7 @@ def write_page(path: Path, template: str, **values: object) -> None:
 
 def _draw(figure: Figure) -> Markup:
     figure.update_layout(template="plotly_white", margin={"l": 60, "r": 20, "t": 30, "b": 50})
+    figure.update_layout(legend_tracegroupgap=0)
     height = f"{figure.layout.height or 380}px"
     config = {"displayModeBar": False, "responsive": True}
     return Markup(figure.to_html(config, full_html=False, include_plotlyjs=False, default_height=height))

@@ -69,6 +69,7 @@ class Evaluation:
     def notes(self) -> list[str]:
         """What a reader must know to trust the figures."""
         tested = self.forecasts["cascade"].n_unique()
+        nulls = Counter(self.forecasts.filter(pl.col("predicted_size").is_null())["model"])
         return [
             f"Learned from {self.learned_from:,} cascades, and tested on {tested:,}"
             f"{' newer ones' * (self.split == 'time')}. "
@@ -77,6 +78,10 @@ class Evaluation:
             *(
                 f"{name} was trained elsewhere. It is flattered if it saw the test cascades."
                 for name in self.folders
+            ),
+            *(
+                f"{name} gave {n:,} supercritical forecasts, which its means omit."
+                for name, n in nulls.items()
             ),
             *(f"{name} is not applicable: {reason}." for name, reason in self.not_applicable.items()),
         ]

@@ -10,23 +10,26 @@ from streamproc.evaluation.results import Evaluation, Scores
 
 Format = Callable[[float], str]
 ERROR, SHARE, COUNT, AMOUNT = "{:.3f}".format, "{:.0%}".format, "{:,.0f}".format, "{:,.1f}".format
-TIED = "~"
-LEGEND = f"{TIED} marks the best, and those whose gap to it has 0 within its 95% bootstrap interval."
+TIED = "*"
+LEGEND = (
+    f"{TIED} marks the least mean error, and those that a 95% bootstrap interval can't tell from it.",
+    "Cautious MRSE is that of the point in each forecast's distribution that minimises MRSE.",
+)
 
 ERRORS: dict[str, tuple[str, Format]] = {
     "msle": ("MSLE", ERROR),
     "mrse": ("MRSE", ERROR),
+    "cautious_mrse": ("Cautious MRSE", ERROR),
     "median_rse": ("mRSE", ERROR),
     "mape": ("MAPE", ERROR),
     "wp": ("WP", SHARE),
     "median_ape": ("Median APE", SHARE),
     "interval_coverage": ("In interval", SHARE),
-    "null_forecasts": ("Null", COUNT),
 }
 DETAILS: dict[str, tuple[str, Format]] = {
     "msle_low": ("MSLE from", ERROR),
     "msle_high": ("MSLE to", ERROR),
-    "cautious_mrse": ("Cautious MRSE", ERROR),
+    "null_forecasts": ("Null", COUNT),
     "ape_25": ("APE 25%", SHARE),
     "ape_75": ("APE 75%", SHARE),
     "ape_95": ("APE 95%", SHARE),
