@@ -38,7 +38,7 @@ class Deployment:
 
     @property
     def settings(self) -> Settings:
-        return Settings.read(**self.variables)
+        return Settings.read(**{name: str(value) for name, value in self.variables.items()})
 
     def topic(self, name: str) -> str:
         return self.settings.prefix + name

@@ -23,7 +23,7 @@ from streamproc.state.disk import Disk
 from tools.deployment import FAULTS
 
 __all__ = ["app"]
-changelog.SWEEP_AFTER_BYTES = 2**20  # so that a short run has sweeps for the faults to fall into
+changelog.SWEEP_AFTER_BYTES = 2**17  # so that a short run has sweeps for the faults to fall into
 
 
 def fires(name: str) -> bool:

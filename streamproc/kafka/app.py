@@ -17,6 +17,8 @@ from streamproc.stages.stage import Topic
 
 
 class App(BatchingApp):
+    logger = faust.App.logger
+
     class BootStrategy(faust.app.BootStrategy):
         enable_web = False  # it would serve the state to anyone, and on a port that two workers fight over
 
@@ -32,7 +34,6 @@ class App(BatchingApp):
             broker_rebalance_timeout=30,
             consumer_metadata_max_age_ms=10_000,
             topic_disable_leader=True,
-            worker_redirect_stdouts=False,
         )
         self.worker = Worker(self, settings)
         self.alerts = self.topic(settings.prefix + Topic.ALERTS)

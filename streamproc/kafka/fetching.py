@@ -57,6 +57,7 @@ class BatchingApp(faust.App):
 
 class _Thread(driver.AIOKafkaConsumerThread):
     app: BatchingApp
+    logger = driver.logger
 
     def _create_worker_consumer(self, transport: driver.Transport) -> AIOKafkaConsumer:
         consumer = super()._create_worker_consumer(transport)
@@ -129,6 +130,8 @@ class _Thread(driver.AIOKafkaConsumerThread):
 
 
 class _Consumer(driver.Consumer):
+    logger = driver.logger
+
     def _new_consumer_thread(self) -> _Thread:
         return _Thread(self, loop=self.loop, beacon=self.beacon)
 

@@ -21,6 +21,7 @@ class Clock:
 
     def __init__(self, store: Store, sources: int) -> None:
         self._sources = sources
+        self._all_quiet_ms = 0
         self._marks, self._changed = store.table("marks", int, Mark)
         self._trails: dict[int, deque[Mark]] = defaultdict(lambda: deque(maxlen=TRAIL_LENGTH))
         for source, mark in self._marks.items():
@@ -37,17 +38,22 @@ class Clock:
     def warm_until(self) -> int:
         return max((mark.warm_until for mark in self._marks.values()), default=NEVER)
 
-    def watermark(self) -> int:
+    def advance(self, now: int) -> int:
+        """The time that follows `now`, given the marks so far."""
         marks = self._marks.values()
         if len(marks) < self._sources:
-            return NEVER
-        slowest = min(mark.watermark for mark in marks)
+            return now
+        busy = [mark.watermark for mark in marks if not mark.quiet_ms]
         quiet_ms = min((mark.quiet_ms for mark in marks if mark.quiet_ms), default=0)
+        if self._all_quiet_ms and not busy:  # run on from here, even if a late event broke the silence
+            now += max(quiet_ms - self._all_quiet_ms, 0)
+        self._all_quiet_ms = 0 if busy else max(quiet_ms, self._all_quiet_ms)
+        now = max(now, min(mark.watermark for mark in marks))
         if not quiet_ms:
-            return slowest
+            return now
         settled = [_as_of(trail, quiet_ms - QUIET_AFTER_MS) for trail in self._trails.values()]
         paced = max(mark.watermark for mark in settled) + quiet_ms - max(mark.arrived_ms for mark in settled)
-        return max(slowest, min([paced, *(mark.watermark for mark in marks if not mark.quiet_ms)]))
+        return max(now, min([paced, *busy]))
 
 
 def _as_of(trail: deque[Mark], wall_ms: int) -> Mark:

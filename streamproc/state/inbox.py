@@ -46,7 +46,7 @@ class Inbox:
     def take(self, records: Iterable[bytes]) -> list[Event]:
         for record in records:
             self._receive(unpack(record))
-        self._position.watermark = max(self.watermark, self._affordable(self.clock.watermark()))
+        self._position.watermark = self._affordable(self.clock.advance(self.watermark))
         return self._release()
 
     def _receive(self, packet: Packet) -> None:

@@ -22,7 +22,7 @@ from streamproc import app
 @app.agent(app.alerts)
 async def page(alerts):
     async for alert in alerts:
-        print("PAGED", alert["alert_id"], flush=True)
+        print("PAGED " + alert["alert_id"])
 """
 
 
@@ -129,7 +129,7 @@ def test_publishing_a_dump_again_warns_and_changes_nothing(deployment, rehearsal
     assert "PREFIX" not in deployment.run("publish", rehearsal.dump).stderr
     deployment.wait_past(rehearsal.end_s)
     assert "STREAMPROC_PREFIX" in deployment.run("publish", rehearsal.dump).stderr
-    deployment.wait_past(deployment.clock() + 5)
+    deployment.wait_past(deployment.clock() + 2)
     rehearsal.check(deployment)
 
 

@@ -97,3 +97,9 @@ def test_a_leap_of_the_clock_is_followed_over_several_batches(pipeline, monkeypa
     for _ in range(20):
         pipeline.tick(0)
     assert (len(pipeline.forecasts), pipeline.counts[Metric.LATE_EVENTS]) == (200, 0)
+
+
+def test_a_late_event_does_not_set_a_quiet_clock_back(pipeline):
+    live(pipeline, post(), repost(1, "a")).tick(WALL_MS + 60_000)
+    pipeline.send(repost(2, "b"), partition=0, received_ms=WALL_MS + 61_000).run()
+    assert pipeline.tick(WALL_MS + 65_000).tick(WALL_MS + 76_000).sizes == [(60, 2)]

@@ -51,6 +51,7 @@ class Broker:
             "controller.quorum.voters": f"1@{controller}",
             "controller.listener.names": "CONTROLLER",
             "listeners": ",".join([f"PLAINTEXT://{self.address}", f"CONTROLLER://{controller}", *listeners]),
+            "listener.security.protocol.map": "PLAINTEXT:PLAINTEXT,CONTROLLER:PLAINTEXT,SASL_SSL:SASL_SSL",
             "log.dirs": (folder / "logs").absolute().as_posix(),
             "offsets.topic.num.partitions": "1",
             "offsets.topic.replication.factor": "1",
