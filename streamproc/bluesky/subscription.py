@@ -96,7 +96,7 @@ async def _receive(
             if message.type not in (aiohttp.WSMsgType.TEXT, aiohttp.WSMsgType.BINARY):
                 break
             await queue.put(message.data.encode() if isinstance(message.data, str) else message.data)
-        log.warning("Jetstream closed the connection", code=socket.close_code)
+        log.warning("Jetstream closed the connection", code=int(socket.close_code or 0))
     except (aiohttp.ClientError, OSError) as error:
         log.warning("Jetstream has fallen silent", cause=str(error) or f"nothing for {silence_s:g}s")
     await queue.put(None)

@@ -14,7 +14,7 @@ from streamproc.formats.reading import Reading
 from streamproc.formats.source import Source
 from streamproc.messages.wire import MAX_AHEAD_MS
 
-ISO = ["%Y-%m-%dT%H:%M:%SZ", "%Y-%m-%dT%H:%M:%S%.3fZ", "%Y-%m-%d %H:%M:%S", "%+", "%Y-%m-%dT%H:%M:%S%.f"]
+ISO = ["%Y-%m-%dT%H:%M:%SZ", "%Y-%m-%d %H:%M:%S", "%+", "%Y-%m-%dT%H:%M:%S%.f"]
 COMMON = [*ISO, "%a %b %d %H:%M:%S %z %Y"]
 COMMON_IN_ORDER: dict[bool | None, list[str]] = {
     True: ["%d/%m/%Y %H:%M:%S", "%d/%m/%Y %H:%M", "%d.%m.%Y %H:%M:%S", "%d.%m.%Y %H:%M"],
