@@ -8,13 +8,14 @@ import errno
 import os
 import signal
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from functools import wraps
 from pathlib import Path
 from typing import Any
+from unittest.mock import patch
 
 from aiokafka import AIOKafkaProducer
 
-from peg_core.reach import Extractor
 from streamproc import app
 from streamproc.kafka import changelog
 from streamproc.kafka.monitor import TimedModel
@@ -41,11 +42,11 @@ def strike(point: str) -> None:
 
 
 def around(owner: Any, method: str) -> Callable[[Callable[..., Any]], None]:
-    def patch(wrapper: Callable[..., Any]) -> None:
+    def install(wrapper: Callable[..., Any]) -> None:
         original = getattr(owner, method)
         setattr(owner, method, wraps(original)(lambda *args, **options: wrapper(original, *args, **options)))
 
-    return patch
+    return install
 
 
 @around(AIOKafkaProducer, "send")
@@ -83,16 +84,24 @@ def restore(assemble: Any, *args: Any) -> Any:
 def predict(predict: Any, model: TimedModel, observations: Any, *args: Any) -> Any:
     if fires("model-error"):
         raise RuntimeError("the model is broken")
+    if len(observations) > 1 and Path(FAULTS, "out-of-memory").exists():
+        with _short_of_memory():
+            return predict(model, observations, *args)
     return predict(model, observations, *args)
 
 
-@around(Extractor, "reach")
-def reach(reach: Any, extractor: Extractor, graph: Any, adopters: Any, *args: Any) -> Any:
-    if len(adopters.bounds) > 2 and fires("out-of-memory"):
-        import torch
+def _short_of_memory() -> AbstractContextManager[object]:
+    """PEG's next use of the device's memory fails."""
+    import torch
 
-        raise torch.OutOfMemoryError
-    return reach(extractor, graph, adopters, *args)
+    from streamproc.models.peg.caches import Cache
+
+    def get(*args: Any, original: Any = Cache.get) -> Any:
+        if fires("out-of-memory"):
+            raise torch.OutOfMemoryError
+        return original(*args)
+
+    return patch.object(Cache, "get", get)
 
 
 @around(Worker, "deliver")

@@ -9,7 +9,7 @@ import faust
 from streamproc.errors import Mistake
 from streamproc.kafka.cluster import SESSION_TIMEOUT_S, connection
 from streamproc.kafka.fetching import BatchingApp
-from streamproc.kafka.steps import STEPS, Step
+from streamproc.kafka.steps import STEPS, Step, now_ms
 from streamproc.kafka.worker import Worker
 from streamproc.logs import log_for_service
 from streamproc.settings import Settings
@@ -27,6 +27,7 @@ class App(BatchingApp):
             settings.group,
             origin="streamproc",
             broker=[f"kafka://{broker}" for broker in settings.brokers],
+            broker_client_id=f"streamproc-{now_ms()}",
             broker_credentials=_credentials(settings),
             datadir=settings.data_dir,
             broker_session_timeout=SESSION_TIMEOUT_S,

@@ -1,11 +1,16 @@
 """How every client reaches the cluster, and the short questions that we ask of it."""
 
+import asyncio
 import ssl
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from functools import cache
 from typing import Any
 
+from aiokafka.conn import create_conn
+from aiokafka.errors import KafkaError as AioKafkaError
+from aiokafka.errors import SaslAuthenticationFailed, UnsupportedSaslMechanismError
 from kafka import TopicPartition
 from kafka.admin import KafkaAdminClient
 from kafka.errors import KafkaConnectionError, KafkaError, KafkaTimeoutError
@@ -63,10 +68,27 @@ def admin(settings: Settings) -> Iterator[KafkaAdminClient]:
         ) as client:
             yield client
     except (KafkaConnectionError, KafkaTimeoutError):
+        if "security_protocol" in connection(settings):
+            with ThreadPoolExecutor(1) as thread:  # the caller may have an event loop running
+                thread.submit(asyncio.run, _check_login(settings)).result()
         hint = "start one with `make broker`, or set STREAMPROC_BROKER"
         raise Unreachable(f"no Kafka broker answers at {settings.broker}: {hint}") from None
     except KafkaError as error:
         raise (Unreachable if error.retriable else Mistake)(f"Kafka at {settings.broker}: {error}") from None
+
+
+async def _check_login(settings: Settings) -> None:
+    """kafka-python reports a refused login or certificate as a timeout. aiokafka gives the cause."""
+    options = connection(settings)
+    host, _, port = options.pop("bootstrap_servers")[0].rpartition(":")
+    try:
+        (
+            await create_conn(host.strip("[]"), int(port), request_timeout_ms=CONNECT_TIMEOUT_MS, **options)
+        ).close()
+    except (ssl.SSLCertVerificationError, SaslAuthenticationFailed, UnsupportedSaslMechanismError) as error:
+        raise Mistake(f"Kafka at {settings.broker}: {error}") from None
+    except (OSError, AioKafkaError):
+        pass
 
 
 def watermarks(settings: Settings, topic: Topic) -> dict[int, int]:

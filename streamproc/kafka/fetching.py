@@ -15,6 +15,7 @@ from aiokafka.errors import NoOffsetForPartitionError, OffsetOutOfRangeError
 from faust.transport.drivers import aiokafka as driver
 from faust.types import TP
 
+from streamproc.kafka.assignor import WeightedAssignor
 from streamproc.stages.stage import Record
 
 POLL_S = 0.025
@@ -61,6 +62,7 @@ class _Thread(driver.AIOKafkaConsumerThread):
 
     def _create_worker_consumer(self, transport: driver.Transport) -> AIOKafkaConsumer:
         consumer = super()._create_worker_consumer(transport)
+        consumer._partition_assignment_strategy = [WeightedAssignor]
         consumer._isolation_level = "read_committed"
         consumer._fetch_max_wait_ms = int(POLL_S * 1000)  # a long poll would hold up the other partitions
         self._ticks: dict[TP, int] = {}

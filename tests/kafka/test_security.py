@@ -38,7 +38,7 @@ def secure(java, tmp_path_factory):
         Broker(folder, 0, log, [f"SASL_SSL://localhost:{port}"], overrides) as broker,
     ):
         with admin(Settings.read(broker=broker.address)) as client:
-            user = UserScramCredentialUpsertion("desk", PASSWORD, ScramMechanism.SCRAM_SHA_512)
+            user = UserScramCredentialUpsertion("desk", ScramMechanism.SCRAM_SHA_512, PASSWORD)
             client.alter_user_scram_credentials([user])
         yield {
             "broker": f"localhost:{port}",

@@ -1,8 +1,11 @@
 """The service as its users meet it."""
 
 import json
+import re
 import subprocess
+import sys
 import time
+from pathlib import Path
 from urllib.error import URLError
 from urllib.request import urlopen
 
@@ -146,3 +149,17 @@ def get(port, path):
             return response.read().decode()
     except URLError:
         return None
+
+
+def test_the_consumer_in_the_docs_works_as_pasted(deployment, produce):
+    page = (Path(__file__).parents[2] / "docs" / "guarantees.md").read_text()
+    code = re.search(r"```python\n(.*?)```", page, re.DOTALL)[1].replace(
+        "localhost:9092", deployment.settings.broker
+    )
+    deployment.run("topics")
+    produce({"cascade_id": "c7"}, topic="hot-topic-alerts")
+    command = [sys.executable, "-c", code.replace("hot-topic-alerts", deployment.topic("hot-topic-alerts"))]
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as consumer:
+        line = consumer.stdout.readline()
+        consumer.terminate()
+    assert line == b"c7\n"

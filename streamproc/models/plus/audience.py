@@ -57,13 +57,19 @@ class Audience:
         )
 
     def live(self, observations: Sequence[Observation], network: Network) -> Floats:
-        return activations(
-            network.graph,
-            inputs.adopters(observations, network),
-            self._read([each.text for each in observations]),
-            lambda users: self._preferences(users, network),
-            self._numbering,
-        )
+        """A batch that doesn't fit in memory is halved."""
+        try:
+            return activations(
+                network.graph,
+                inputs.adopters(observations, network),
+                self._read([each.text for each in observations]),
+                lambda users: self._preferences(users, network),
+                self._numbering,
+            )
+        except (MemoryError, torch.OutOfMemoryError):
+            if not (half := len(observations) // 2):
+                raise
+        return np.vstack([self.live(observations[:half], network), self.live(observations[half:], network)])
 
     def recorded(self, recording: Recording) -> Floats:
         """As `live`, for the observations of each snapshot in turn."""
