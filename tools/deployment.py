@@ -27,7 +27,7 @@ class Deployment:
     """One prefix on a broker. `variables` are `STREAMPROC_*` settings, in lower case."""
 
     def __init__(self, broker: str, folder: Path, **variables: object) -> None:
-        self.folder = folder
+        self.folder, self.bin = folder, BIN
         self.variables = {
             "broker": broker,
             "prefix": f"{uuid.uuid4().hex[:8]}-",
@@ -50,7 +50,7 @@ class Deployment:
         }
 
     def run(self, *arguments: object, check: bool = True) -> subprocess.CompletedProcess[str]:
-        command = [BIN / "streamproc", *map(str, arguments)]
+        command = [self.bin / "streamproc", *map(str, arguments)]
         done = subprocess.run(command, env=self.environment(), capture_output=True, text=True, timeout=900)
         if check and done.returncode:
             raise RuntimeError(f"streamproc {arguments[0]} failed: {done.stderr}")
@@ -59,7 +59,7 @@ class Deployment:
     def start_worker(self, app: str = "streamproc", **variables: object) -> subprocess.Popen[bytes]:
         """`app` may be a module in the deployment's folder."""
         with self._log_path(len(self.workers)).open("wb") as log:
-            command = [BIN / "faust", "-A", app, "worker"]
+            command = [self.bin / "faust", "-A", app, "worker"]
             worker = subprocess.Popen(
                 command, env=self.environment(**variables), cwd=self.folder, stdout=log, stderr=log
             )
