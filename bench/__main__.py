@@ -5,13 +5,18 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import bench
-from bench import commands, floor, worker
+from bench import commands, extremes, floor, worker
 from bench.peers import running
 from bench.workload import Workload
 from streamproc.logs import log_for_people
 from tools.broker import Broker
 
 PARTS = "peg", "peers", "worker", "commands"
+EXTREMES = {
+    "outliers": extremes.measure_outliers,
+    "soak": extremes.measure_soak,
+    "restore": extremes.measure_restores,
+}
 PEER_EVENTS = {"quix": 400_000, "faust": 20_000}  # a peer's state is small at the start, which flatters it
 RATIOS = {
     "worker_to_quix": ("worker_per_cpu_s", "quix_per_cpu_s"),
@@ -20,7 +25,9 @@ RATIOS = {
 }
 
 parser = argparse.ArgumentParser(description=bench.__doc__)
-parser.add_argument("parts", nargs="*", default=PARTS, help=f"of {', '.join(PARTS)}, and scale-out")
+parser.add_argument(
+    "parts", nargs="*", default=PARTS, help=f"of {', '.join(PARTS)}, scale-out, {', '.join(EXTREMES)}"
+)
 parser.add_argument("--scale", type=float, default=1, help="of the simulated workload")
 parser.add_argument("--seed", type=int, default=0)
 parser.add_argument("--dump", type=Path, help="a Parquet dump, in place of the simulation")
@@ -44,6 +51,8 @@ with TemporaryDirectory() as scratch, Path(scratch, "kafka.log").open("wb") as l
             worker.measure(workload, broker.address)
         for workers in (2, 4) if "scale-out" in options.parts else ():
             worker.measure(workload, broker.address, workers)
+        for part in [part for part in EXTREMES if part in options.parts]:
+            EXTREMES[part](workload, broker.address)
         for peer, events in PEER_EVENTS.items() if "peers" in options.parts else ():
             results |= running.measure(peer, broker.address, workload.stream.head(events), workload.folder)
 

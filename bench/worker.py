@@ -34,26 +34,36 @@ def measure(workload: Workload, broker: str, workers: int = 1) -> None:
         deployment.wait(lambda: all("Restored" in deployment.log(process) for process in processes))
         results[f"{name}_start_s"] = time.monotonic() - began
         if len(workload.follows):
-            _feed(deployment, workload, "follows", workload.follows)
-        before_s, stages_s, began = _cpu_s(processes), _stage_seconds(ports), time.monotonic()
-        _feed(deployment, workload, "large", bulk)
-        spent_s = _cpu_s(processes) - before_s
+            feed(deployment, workload, "follows", workload.follows)
+        before_s, stages_s, began = cpu_s(processes), _stage_seconds(ports), time.monotonic()
+        feed(deployment, workload, "large", bulk)
+        spent_s = cpu_s(processes) - before_s
         results[f"{name}_per_cpu_s"] = len(bulk) / spent_s.sum()
         results[f"{name}_per_wall_s"] = len(bulk) / (time.monotonic() - began)
         results[f"{name}_busiest_share"] = spent_s.max() / spent_s.sum()
         results[f"{name}_memory_mb"] = max(psutil.Process(p.pid).memory_info().rss for p in processes) / 2**20
         for stage, seconds in _stage_seconds(ports).items():
             results[f"{name}_{stage}_us"] = (seconds - stages_s.get(stage, 0)) / len(bulk) * 1e6
-        _check(deployment, workload, bulk["time"][-1])
+        _check(deployment, workload, _reached_s(deployment, bulk) - 1)
         if workers == 1:
-            results |= _latency(deployment, workload, live) | _recovery(deployment, processes[0])
+            results |= _latency(deployment, workload, live)
+            results["recovery_s"] = recovery_s(deployment, processes[0])
 
 
-def _feed(deployment: Deployment, workload: Workload, name: str, events: pl.DataFrame) -> None:
-    workload.time(
-        f"publish_{name}", "publish", workload.write(name, events), "--keep-open", deployment=deployment
-    )
-    deployment.wait(lambda: deployment.clock() > events["time"][-1], 1800, 0.5)
+def feed(
+    deployment: Deployment, workload: Workload, name: str, events: pl.DataFrame, timed: bool = True
+) -> None:
+    """Publish events, and wait until the predictor is within the grace of the last."""
+    command = "publish", workload.write(name, events), "--keep-open"
+    if timed:
+        workload.time(f"publish_{name}", *command, deployment=deployment)
+    else:
+        deployment.run(*command)
+    deployment.wait(lambda: deployment.clock() >= _reached_s(deployment, events), 1800, 0.25)
+
+
+def _reached_s(deployment: Deployment, events: pl.DataFrame) -> float:
+    return events["time"][-1] - (deployment.settings.grace + 1) / 1000
 
 
 def _check(deployment: Deployment, workload: Workload, until_s: float) -> None:
@@ -87,7 +97,7 @@ def _latency(deployment: Deployment, workload: Workload, events: pl.DataFrame) -
     return {f"alert_delay_p{rank}_ms": np.percentile(delays_ms, rank) for rank in (50, 99)}
 
 
-def _recovery(deployment: Deployment, worker: Popen[bytes]) -> dict[str, float]:
+def recovery_s(deployment: Deployment, worker: Popen[bytes]) -> float:
     """A start with no local state, until every task has restored its own from the changelogs."""
     tasks = deployment.log(worker).count("Restored")
     worker.terminate()
@@ -95,7 +105,7 @@ def _recovery(deployment: Deployment, worker: Popen[bytes]) -> dict[str, float]:
     shutil.rmtree(deployment.settings.data_dir)
     began, worker = time.monotonic(), deployment.start_worker()
     deployment.wait(lambda: deployment.log(worker).count("Restored") >= tasks, 900)
-    return {"recovery_s": time.monotonic() - began}
+    return time.monotonic() - began
 
 
 def _consumer(deployment: Deployment, topic: Topic) -> KafkaConsumer:
@@ -104,7 +114,7 @@ def _consumer(deployment: Deployment, topic: Topic) -> KafkaConsumer:
     return consumer
 
 
-def _cpu_s(workers: list[Popen[bytes]]) -> np.ndarray:
+def cpu_s(workers: list[Popen[bytes]]) -> np.ndarray:
     return np.array([sum(psutil.Process(worker.pid).cpu_times()[:2]) for worker in workers])
 
 

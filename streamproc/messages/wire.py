@@ -150,6 +150,8 @@ def _reason(error: Exception, raw: bytes) -> str:
     if isinstance(error, UnicodeDecodeError):
         return "the message is not UTF-8"
     if not isinstance(error, msgspec.ValidationError):
+        if re.search(rb"\\ud[89ab]..(?!\\ud[c-f])", raw, flags=re.IGNORECASE):
+            return "an id or `text` has half of a surrogate pair, such as a cut emoji"
         constant = re.search(rb'"(\w{1,40})"\s*:\s*(NaN|-?Infinity)', raw)
         return f"`{constant[1].decode()}` is {constant[2].decode()}" if constant else str(error)
     return re.sub(r"^(.*) - at `\$\.(\w+)`$", r"`\2`: \1", str(error))

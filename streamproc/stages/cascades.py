@@ -2,6 +2,8 @@
 
 from bisect import bisect_left
 from collections.abc import Callable, Iterable
+from functools import partial
+from hashlib import sha256
 from heapq import heappop, heappush
 
 from msgspec.structs import replace
@@ -15,6 +17,7 @@ from streamproc.state.inbox import Inbox
 from streamproc.state.recent import Orphans, Retractions
 
 FOR_OWNER = frozenset({Kind.HOT, Kind.JOB, Kind.DROPPED, Kind.RETRACTED})
+LATE_POST_MS = 600_000  # how long after the grace a post still finds its reposts
 
 
 class Cascades:
@@ -28,6 +31,7 @@ class Cascades:
         self._unfollowed = Retractions(store, "unfollowed")
         self._deleted = Retractions(store, "deleted")
         self._forgotten = Retractions(store, "forgotten")
+        self._erased = Retractions(store, "erased")  # by digest: a repeat must not erase a user who is back
         self._now = self._inbox.watermark  # every timer before this time has fired
         self._timers: list[tuple[int, str, int]] = []  # when, which cascade, at what age
         self._news: list[Event] = []
@@ -64,10 +68,18 @@ class Cascades:
             previous = event
         self._now = self.watermark
         self._fire_timers()
-        self._context.counts[Metric.ORPHAN_REPOSTS] += self._orphans.expire(self._now - self._rules.grace_ms)
-        for retractions in self._unfollowed, self._deleted, self._forgotten:
-            retractions.expire(self._now - self._rules.horizon_ms)
+        self._expire()
         return self._send()
+
+    def _expire(self) -> None:
+        rules, settled = self._rules, self._now - self._rules.grace_ms
+        self._give_up_orphans(settled - min(LATE_POST_MS, rules.horizon_ms))
+        for retractions in self._unfollowed, self._deleted, self._forgotten:
+            retractions.expire(settled - rules.horizon_ms)
+        self._erased.expire(settled - max(rules.horizon_ms, rules.user_ttl_ms))
+
+    def _give_up_orphans(self, before: int) -> None:
+        self._context.counts[Metric.ORPHAN_REPOSTS] += self._orphans.expire(before)
 
     def _post(self, event: Event) -> None:
         horizon_ms = self._rules.horizon_ms
@@ -94,8 +106,9 @@ class Cascades:
         if event.user == post.author or not self._open.share(cascade, event):
             return
         time = max(event.time, post.time)
-        if user := self._visible(event.user, post.time):
-            parent = self._visible(event.other or post.author, post.time)
+        since = post.time - self._rules.grace_ms
+        if user := self._visible(event.user, since):
+            parent = self._visible(event.other or post.author, since)
             self._news.append(Event(time, event.kind, cascade.id, user, parent, late=event.late))
         if cascade.size >= self._rules.hot_size and not post.hot:
             post.hot = True
@@ -114,21 +127,28 @@ class Cascades:
             self._news.append(event)
 
     def _delete(self, event: Event) -> None:
-        if self._deleted.add(event.time, event.cascade):
-            self._news.append(Event(self._now, Kind.RETRACTED, event.cascade))
         cascade = self._open.get(event.cascade)
-        if cascade and cascade.post.time <= event.time + self._rules.horizon_ms:
+        if cascade and cascade.post.time > event.time + self._rules.horizon_ms:
+            return  # it is about an earlier post with this id
+        if self._deleted.add(event.time, event.cascade):
+            self._news += event, Event(event.time, Kind.RETRACTED, event.cascade)
+        if cascade:
             self._open.close(cascade)
-            self._news += event, Event(self._now, Kind.DROPPED, cascade.id)
+            self._news.append(Event(self._now, Kind.DROPPED, cascade.id))
 
     def _forget(self, event: Event) -> None:
-        if not self._forgotten.add(event.time, event.user):
+        if not self._erased.add(event.time, sha256(event.user.encode()).hexdigest()[:32]):
             return
+        self._forgotten.add(event.time, event.user)
         for cascade in self._open.by_author(event.user):
-            cascade.post.text = ""
-            self._open.post_changed(cascade)
-        if self._context.partition == 0:  # every partition hears it, and one passes it on
-            self._news += replace(event, time=self._now), Event(self._now, Kind.RETRACTED, user=event.user)
+            if cascade.post.time <= event.time:
+                cascade.post.text = ""
+                self._open.post_changed(cascade)
+        # Every partition hears it, and one passes it on. So must each that has since spoken of the user.
+        if self._context.partition == 0 or event.late:
+            self._news.append(replace(event, time=self._now))
+        if self._context.partition == 0:
+            self._news.append(Event(event.time, Kind.RETRACTED, user=event.user))
 
     def _end(self, event: Event) -> None:
         """A dump ends: close the windows that are still open. The horizons are not covered."""
@@ -136,6 +156,7 @@ class Cascades:
             return
         self._now = event.time + 1
         self._fire_timers()
+        self._give_up_orphans(self._now)
         for cascade in self._open:
             if cascade.watched and not cascade.post.cut:
                 for window_ms in self._windows_ahead(cascade):
@@ -183,10 +204,8 @@ class Cascades:
         if kind is Kind.OUTCOME:  # a restart may have shortened the horizon
             shares = [share for share in shares if share.age_ms <= age_ms]
         if self._forgotten:
-            shares = [
-                replace(s, user=self._visible(s.user, post.time), parent=self._visible(s.parent, post.time))
-                for s in shares
-            ]
+            visible = partial(self._visible, since=post.time - self._rules.grace_ms)
+            shares = [replace(s, user=visible(s.user), parent=visible(s.parent)) for s in shares]
         author, text = self._visible(post.author, post.time), post.text if kind <= Kind.JOB else ""
         growth = Growth(age_ms, post.time, shares)
         self._news.append(Event(time, kind, cascade.id, author, "", post.followers, text, growth=growth))

@@ -15,6 +15,7 @@ from streamproc.state.records import TrackRecords
 
 SNAPSHOT_MS = 3_600_000
 SNAPSHOT_EVENTS = 16_384
+MOST_WAITING = 100_000  # late events included
 EXPIRIES_PER_TTL = 16
 PAGE = 256
 
@@ -67,7 +68,11 @@ class Predictor:
         snapshot, waiting, boundary = self._snapshot, self._waiting, self._next_boundary()
         self._changed_pages.add(len(waiting) // PAGE)
         for event in self._inbox.take(packets):
-            if event.time >= boundary or snapshot.events_since >= SNAPSHOT_EVENTS:
+            if (
+                event.time >= boundary
+                or snapshot.events_since >= SNAPSHOT_EVENTS
+                or len(waiting) >= MOST_WAITING
+            ):
                 self._advance(max(event.time, snapshot.taken))
                 boundary = self._next_boundary()
             if event.kind < Kind.FORGET:
@@ -81,7 +86,10 @@ class Predictor:
                 self._records.forget(event.user)
             else:
                 self._report(event)
+        if self.watermark >= boundary:
+            self._advance(self.watermark)
         self._hand_over()
+        self._network.erase_retracted()
         outputs, self._outputs = self._outputs, []
         return outputs
 
@@ -112,6 +120,8 @@ class Predictor:
         )
 
     def _hand_over(self) -> None:
+        if any(report.observation for report in self._reports):
+            self._network.erase_retracted()
         if self._reports:
             self._outputs += self._desk.handle(self._reports, self._network)
             self._reports = []
@@ -124,7 +134,7 @@ class Predictor:
             self._waiting.clear()
         if now // self._expiry_ms > self._snapshot.taken // self._expiry_ms:
             idle_before = now - now % self._expiry_ms - self._ttl_ms
-            self._network.expire(idle_before)
+            self._network.expire(idle_before, now)
             self._records.expire(idle_before)
         self._snapshot.taken, self._snapshot.events_since = now, 0
 

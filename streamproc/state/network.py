@@ -30,6 +30,7 @@ class Network:
         self._pool = RowPool(saved)
         self._row_of: dict[str, int] = {}
         self._collect_at = 0
+        self._retracted: set[int] = set()
         self.posts = Posts(store, horizon_ms)
         self.graph = FollowGraph()
         self.names = [""] * self._pool.end
@@ -50,7 +51,6 @@ class Network:
         """Take in posts, reposts, follows, unfollows and deletes, in order."""
         known, join = self._row_of.get, self._join
         steps: list[int] = []
-        deleted: set[int] = set()
         for event in events:
             kind, other, post = event.kind, -1, -1
             if kind is REPOST:
@@ -58,7 +58,9 @@ class Network:
             elif kind is POST:
                 post = self.posts.add(event)
             elif kind is DELETE:
-                deleted.add(self.posts.row(event))
+                self._retracted.update(self.posts.by_cascade(event.cascade))
+                continue
+            elif kind is Kind.UNFOLLOW and min(known(event.user, -1), known(event.other, -1)) < 0:
                 continue
             if (user := known(event.user, -1)) < 0:
                 user = join(event.user)
@@ -66,18 +68,28 @@ class Network:
                 other = join(event.other)
             steps += event.time, user, post, other, ACTIONS.get(kind, 0)
         self._take(np.array(steps, dtype=np.int64).reshape(-1, 5))
-        self._erase_posts(list(deleted - {TEXTLESS}))
         if events and len(self.posts) > self._collect_at:
-            self.posts.collect(self.histories, events[-1].time)
-            self._collect_at = len(self.posts) + max(len(self.posts), len(self._pool)) // 2
+            self._collect_posts(events[-1].time)
 
     def forget(self, user: str) -> None:
-        self._erase_posts(self.posts.by_author(user))
+        self._retracted.update(self.posts.by_author(user))
         if user in self._row_of:
             self._erase_users(self.rows([user]))
 
-    def expire(self, before: int) -> None:
-        self._erase_users(np.flatnonzero((self._seen > NEVER) & (self._seen < before)).astype(np.int32))
+    def expire(self, idle_before: int, now: int) -> None:
+        self._erase_users(np.flatnonzero((self._seen > NEVER) & (self._seen < idle_before)).astype(np.int32))
+        self._collect_posts(now)
+
+    def erase_retracted(self) -> None:
+        """Take the texts of deleted posts and forgotten users out of all histories, in one pass over them."""
+        if rows := list(self._retracted):
+            erased = np.isin(self.histories, rows)
+            readers = np.flatnonzero(erased.any(axis=1))
+            self.histories[erased] = TEXTLESS
+            self.history_stamps[readers] = next_stamp()
+            self._changed.update(readers.tolist())
+            self.posts.remove(rows)
+            self._retracted.clear()
 
     def _join(self, user: str) -> int:
         row = self._row_of[user] = self._pool.take()
@@ -93,14 +105,10 @@ class Network:
         self.graph.apply(actions.astype(np.int8), followers.astype(np.int32), followed.astype(np.int32))
         self._changed.update(steps[:, 1].tolist(), followed.tolist())
 
-    def _erase_posts(self, rows: list[int]) -> None:
-        if rows:
-            erased = np.isin(self.histories, rows)
-            readers = np.flatnonzero(erased.any(axis=1))
-            self.histories[erased] = TEXTLESS
-            self.history_stamps[readers] = next_stamp()
-            self._changed.update(readers.tolist())
-            self.posts.remove(rows)
+    def _collect_posts(self, now: int) -> None:
+        self.erase_retracted()
+        self.posts.collect(self.histories, now)
+        self._collect_at = len(self.posts) + max(len(self.posts), len(self._pool)) // 2
 
     def _erase_users(self, rows: Rows) -> None:
         for row in rows.tolist():

@@ -55,6 +55,9 @@ class Posts:
         row = self._of_cascade.get(event.cascade)
         return row if row and event.time <= self._saved[row].time + self._horizon_ms else TEXTLESS
 
+    def by_cascade(self, cascade: str) -> list[int]:
+        return [self._of_cascade[cascade]] if cascade in self._of_cascade else []
+
     def by_author(self, user: str) -> list[int]:
         rows: list[int] = np.flatnonzero(self._authors == hash(user)).tolist()
         return [row for row in rows if self._saved[row].author == user]

@@ -50,7 +50,7 @@ class Orphan(NamedTuple):
 
 
 class Orphans:
-    """Reposts and unreposts whose post may yet come, within the grace."""
+    """Reposts and unreposts whose post may yet come."""
 
     def __init__(self, store: Store) -> None:
         self._held, self._changed = store.table("orphans", Orphan, bool)

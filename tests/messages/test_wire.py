@@ -55,6 +55,7 @@ BAD = {
     "`target_user_id`": [raw(type="follow")],
     "`followers`": [raw(followers=value) for value in (-1, 1.5, "many", 10**30, float("inf"))],
     "`text`": [raw(text=5), raw(text="a" * 32_001)],
+    "surrogate": [raw(text="cut \ud83d")],
     "nests": [nested(MAX_NESTING + 1), nested(200_000)],
     "larger": [raw(extra="a" * 1_000_000)],
 }

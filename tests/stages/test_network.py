@@ -79,3 +79,36 @@ def test_no_record_of_a_huge_cascade_nears_kafkas_limit():
     pipeline.run(batch=50_000, restarts=0.2)
     assert (pipeline.sizes, pipeline.outcomes[0]["final_size"]) == ([(60, 60_000)], 60_000)
     assert 200_000 < max(len(record.value) for log in pipeline.logs.values() for record in log) < 300_000
+
+
+def test_a_repeated_forget_spares_a_user_who_is_back():
+    forget = event("forget", 0, user_id="al")
+    pipeline = Pipeline().send(forget, post(30 * HOUR, user="al", text="back")).reach(32 * HOUR)
+    assert history(stored_network(pipeline.send(forget), 34 * HOUR), "al") == ["back"]
+    assert len(pipeline.read("cascade-retractions")) == 1
+
+
+def test_nothing_brings_a_forgotten_user_back():
+    pipeline = Pipeline(hot_size=1).send(follow(0, "leaver", "star"), repost(5, "leaver", followers=9))
+    pipeline.send(event("forget", 6, user_id="leaver"), post(7), follow(8, "leaver", "star", "unfollow"))
+    assert b"leaver" not in pipeline.reach(30 * HOUR).state
+    assert pipeline.alerts[0]["key_reposters"] == []
+
+
+def test_a_late_forget_outlasts_what_a_faster_partition_has_sent():
+    pipeline = Pipeline((1, 2, 1)).send(
+        *(post(0, name, "leaver") for name in "abcdefgh"), post(25 * HOUR, "z")
+    )
+    pipeline.step((STEPS[0], 0), 100)
+    pipeline.step((STEPS[1], 1), 100)
+    pipeline.send(event("forget", HOUR, user_id="leaver"))
+    pipeline.step((STEPS[0], 0), 100)
+    assert b"leaver" not in pipeline.reach(60 * HOUR).state
+
+
+def test_a_text_goes_with_a_delete_after_the_horizon_or_with_its_last_reader():
+    pipeline = Pipeline(user_ttl="3d").send(post(text="regret"), post(0, "d", text="old news"))
+    assert b"regret" in pipeline.reach(30 * HOUR).state
+    pipeline.send(event("delete", 31 * HOUR, cascade_id="c")).reach(33 * HOUR)
+    assert (b"regret" in pipeline.state, b"old news" in pipeline.state) == (False, True)
+    assert b"old news" not in pipeline.reach(90 * HOUR).state

@@ -103,3 +103,8 @@ def test_a_late_event_does_not_set_a_quiet_clock_back(pipeline):
     live(pipeline, post(), repost(1, "a")).tick(WALL_MS + 60_000)
     pipeline.send(repost(2, "b"), partition=0, received_ms=WALL_MS + 61_000).run()
     assert pipeline.tick(WALL_MS + 65_000).tick(WALL_MS + 76_000).sizes == [(60, 2)]
+
+
+def test_a_late_post_finds_the_reposts_that_came_on_time(pipeline):
+    pipeline.send(*reposts(7)).reach(90).send(post()).end(200)
+    assert (pipeline.sizes, pipeline.counts[Metric.ORPHAN_REPOSTS]) == ([(120, 7)], 0)

@@ -19,9 +19,9 @@ HEAD_START = 0.2  # the share of events that is sent at once, so that there is s
 
 
 def unruly_dump(events: int, seed: int) -> pl.DataFrame:
-    """A simulated stream of at least that many events, with every kind of retraction."""
+    """A simulated stream of about that many events, with every kind of retraction."""
     users = max(events // 50, 1000)
-    dump = simulate(users, users * 8, events // 2, seed)
+    dump = simulate(users, users * 8, events // 4, seed)
     shares = {
         "unrepost": ("repost", 0.01),
         "unfollow": ("follow", 0.02),
