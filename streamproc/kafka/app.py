@@ -1,5 +1,6 @@
 """The Faust app behind `faust -A streamproc worker`."""
 
+import logging
 import os
 import sys
 from typing import Any
@@ -17,7 +18,7 @@ from streamproc.stages.stage import Topic
 
 
 class App(BatchingApp):
-    logger = faust.App.logger
+    logger = logging.getLogger("faust.app")
 
     class BootStrategy(faust.app.BootStrategy):
         enable_web = False  # it would serve the state to anyone, and on a port that two workers fight over

@@ -8,6 +8,7 @@ from contextlib import closing, contextmanager
 from functools import cache
 from typing import Any
 
+from aiokafka import AIOKafkaConsumer, AIOKafkaProducer
 from aiokafka.conn import create_conn
 from aiokafka.errors import KafkaError as AioKafkaError
 from aiokafka.errors import SaslAuthenticationFailed, UnsupportedSaslMechanismError
@@ -75,6 +76,13 @@ def admin(settings: Settings) -> Iterator[KafkaAdminClient]:
         raise Unreachable(f"no Kafka broker answers at {settings.broker}: {hint}") from None
     except KafkaError as error:
         raise (Unreachable if error.retriable else Mistake)(f"Kafka at {settings.broker}: {error}") from None
+
+
+async def stop(client: AIOKafkaProducer | AIOKafkaConsumer) -> None:
+    """Close a client. With the broker gone, its own `stop` can hang, or raise `CancelledError`."""
+    await asyncio.wait([stopping := asyncio.create_task(client.stop())], timeout=1)
+    if stopping.cancel() or stopping.cancelled() or stopping.exception():
+        await (client.client if isinstance(client, AIOKafkaProducer) else client._client).close()
 
 
 async def _check_login(settings: Settings) -> None:

@@ -1,10 +1,11 @@
-"""Makes Faust hand over whole fetches. All use of its internals, and of aiokafka's, is here.
+"""Makes Faust hand over whole fetches. All use of its internals is here.
 
 Faust's cost is per message, so a stage's agent gets one carrier message for each partition's batch.
 Faust also drops, repeats and acks messages as it sees fit. So a task asks for each batch by its offset,
 asks again if none comes, and commits for itself. Topics of other agents pass through untouched.
 """
 
+import logging
 import time
 from dataclasses import dataclass, field
 from typing import Any
@@ -58,7 +59,7 @@ class BatchingApp(faust.App):
 
 class _Thread(driver.AIOKafkaConsumerThread):
     app: BatchingApp
-    logger = driver.logger
+    logger = logging.getLogger("faust.consumer")
 
     def _create_worker_consumer(self, transport: driver.Transport) -> AIOKafkaConsumer:
         consumer = super()._create_worker_consumer(transport)
@@ -132,7 +133,7 @@ class _Thread(driver.AIOKafkaConsumerThread):
 
 
 class _Consumer(driver.Consumer):
-    logger = driver.logger
+    logger = logging.getLogger("faust.consumer")
 
     def _new_consumer_thread(self) -> _Thread:
         return _Thread(self, loop=self.loop, beacon=self.beacon)

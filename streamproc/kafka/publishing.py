@@ -13,7 +13,7 @@ from aiokafka.errors import KafkaError
 
 from streamproc.errors import Mistake
 from streamproc.formats.dump import Dump
-from streamproc.kafka.cluster import connection
+from streamproc.kafka.cluster import connection, stop
 from streamproc.kafka.topics import Layout
 from streamproc.messages.events import Event
 from streamproc.messages.signals import HEADER, HOLD_MS, Signal
@@ -30,13 +30,6 @@ Mode = Literal["close", "keep-open", "warm"]
 def new_producer(settings: Settings, **options: object) -> AIOKafkaProducer:
     options |= {"enable_idempotence": True, "compression_type": "lz4", "max_batch_size": BATCH_BYTES}
     return AIOKafkaProducer(**connection(settings), **options)
-
-
-async def stop(producer: AIOKafkaProducer) -> None:
-    """Close a producer without waiting for a broker that may be gone."""
-    await asyncio.wait([stopping := asyncio.create_task(producer.stop())], timeout=1)
-    if stopping.cancel() or stopping.exception():
-        await producer.client.close()
 
 
 async def publish(

@@ -1,6 +1,8 @@
 """Finds where a task must go on, and refuses by name a cluster that no longer fits its state."""
 
 import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 
 import structlog
 from aiokafka import AIOKafkaConsumer
@@ -54,11 +56,17 @@ async def _first_offset(seat: Seat) -> int:
         return int((await reader.beginning_offsets([seat.source]))[seat.source])
 
 
-def _reader(seat: Seat) -> AIOKafkaConsumer:
-    return AIOKafkaConsumer(
+@asynccontextmanager
+async def _reader(seat: Seat) -> AsyncIterator[AIOKafkaConsumer]:
+    reader = AIOKafkaConsumer(
         **cluster.connection(seat.settings),
         isolation_level="read_committed",
         auto_offset_reset="none",
         max_partition_fetch_bytes=8 * 2**20,
         fetch_max_wait_ms=20,
     )
+    try:
+        await reader.start()
+        yield reader
+    finally:
+        await cluster.stop(reader)

@@ -16,7 +16,7 @@ from streamproc.kafka import cluster, recovery
 from streamproc.kafka.changelog import Changelog, Entry, Head
 from streamproc.kafka.fetching import Fetch
 from streamproc.kafka.monitor import Monitor
-from streamproc.kafka.publishing import new_producer, stop
+from streamproc.kafka.publishing import new_producer
 from streamproc.kafka.seat import Seat
 from streamproc.kafka.steps import now_ms
 from streamproc.metrics import Metric
@@ -85,7 +85,7 @@ class Task:
         self.offset = fetch.end
 
     async def close(self) -> None:
-        await stop(self._producer)
+        await cluster.stop(self._producer)
         await self._compute(self._disk.close)
 
     async def _restore(self) -> None:

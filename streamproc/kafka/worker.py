@@ -31,6 +31,7 @@ LEAST_BATCH_S = 0.04  # a transaction costs much the same for one event as for t
 MOST_FAILURES = 8
 GIVE_UP_AFTER_S = 900
 REPORT_EVERY_S = 60
+PASSING = KafkaError, TimeoutError, Unreachable, StartOver, asyncio.CancelledError  # aiokafka leaks the last
 log = structlog.get_logger()
 
 
@@ -100,7 +101,7 @@ class Worker:
             seat = Seat(self._settings, await self._topics(), step, partition.partition)
             if partition in self._assigned:
                 await self._work(seat, partition)
-        except (KafkaError, TimeoutError, Unreachable, StartOver) as error:
+        except PASSING as error:
             if partition in self._assigned:
                 log.warning("A task starts over", task=name, cause=repr(error))
                 self._failures[partition] += 1
