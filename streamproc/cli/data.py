@@ -20,7 +20,7 @@ def convert(
 
     check_name(out)
     check_writable(out.parent)
-    if out.resolve() in map(Path.resolve, dump.paths):
+    if out.exists() and {out.resolve(), out.resolve().parent} & set(map(Path.resolve, dump.paths)):
         raise Mistake(f"{out} is one of the sources: give --out another name")
     events = open_dump(dump)
     events.write(out)

@@ -44,7 +44,7 @@ def detect(source: Source, reading: Reading) -> Format:
 def _of_json(head: Block) -> Format | None:
     values = objects(head.lines[:LINES])
     keys = {key for value in values for key in value}
-    if "cascade_id" in keys:
+    if "cascade_id" in keys or keys >= {"type", "time", "user_id"}:
         return Format.JSONL
     if keys >= {"did", "time_us"} or keys >= {"$type", "payload"}:
         return Format.JETSTREAM
@@ -74,7 +74,7 @@ def _of_lines(head: Block) -> Format | None:
     if lines.str.contains(deephawkes.LINE).any():
         return Format.DEEPHAWKES
     pairs = lines.str.contains(sequences.EDGE)
-    longer = (lines.str.contains(sequences.LINE) & ~pairs).sum()
+    longer = (lines.str.contains(sequences.LINE) & (lines.str.count_matches(sequences.WORD) > 3)).sum()
     if longer and (10 * longer > len(lines) or longer > 2):
         return Format.SEQUENCES
     return Format.EDGES if 2 * pairs.sum() > len(lines) else None

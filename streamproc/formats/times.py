@@ -27,11 +27,15 @@ TIDYING = {  # what turns any other spelling into one of the forms below
     r"(\d)(st|nd|rd|th)\b": "$1",
     r"(\d)T(\d)": "$1 $2",
     r"(?i)\s*(UTC|GMT|Z)$": "+00:00",
+    r"(?i)(UTC|GMT)([+-])(\d)$": "${2}0$3",
     r"(?i)(UTC|GMT)([+-])": "$2",
     r"(:\d\d),(\d)": "$1.$2",
     r"^\s*(\w+)[-./年](\w+)[-./月](\d+)日?": "$1 $2 $3 ",
     r"[,\s]+|\.\s": " ",
 }
+DIGITS = {8: "%Y%m%d", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}
+ROUNDED = r"^\s*\d(?:[.,]\d{1,5})?E\+(?:09|1\d)\s*$"
+"""A Unix time, as a spreadsheet shows and saves it."""
 SERIAL_OF_1970 = 25_569
 LEAST_YEAR = datetime(1000, 1, 1)  # any earlier is a year of two digits, read as one of four
 
@@ -57,6 +61,10 @@ class Times:
     def read(self, rows: pl.DataFrame) -> pl.DataFrame:
         """The rows with `time` in seconds, or with a `problem` where it can't be read."""
         column = rows["time"]
+        if (lossy := _rounded(column)).any():
+            cause = "a spreadsheet or a 32-bit float has rounded it. Export the column again, in full"
+            problem = pl.format(f"`time` is {{}}: {cause}", pl.col("time").cast(pl.String))
+            rows = rows.with_columns(problem=pl.coalesce("^problem$", pl.when(lossy).then(problem)))
         if column.dtype.is_numeric():
             seconds = self._numbers(column.cast(pl.Float64))
         elif column.dtype in (pl.Datetime, pl.Date):
@@ -73,11 +81,35 @@ class Times:
             time=seconds, problem=pl.coalesce("^problem$", pl.when(seconds.is_null()).then(problem))
         )
 
-    def refuse_serials(self, seconds: pl.Series) -> None:
-        """A spreadsheet may save a date as its count of days, which would read as hours of 1970."""
+    def spell_digits(self, rows: pl.DataFrame) -> pl.DataFrame:
+        """Dates such as 20200114, which would read as Unix times of the 1970s. All of the rows must fit."""
+        if not (rows["time"].dtype == pl.String or rows["time"].dtype.is_integer()):
+            return rows
+        first = rows["time"].drop_nulls().head(1).cast(pl.String)
+        if not first.str.contains(r"^(?:19|20)\d+$").any() or not (form := DIGITS.get(len(first[0]))):
+            return rows
+        texts = rows["time"].cast(pl.String)
+        moments = texts.str.to_datetime(form, time_unit="us", strict=False)
+        if moments.count() < texts.str.contains(r"^[\d.]+$").sum():
+            return rows
+        self._reading.note(f"{self._source}: times of {len(first[0])} digits are read as dates, year first.")
+        return rows.with_columns(time=moments.dt.to_string(ISO[1]).fill_null(texts))
+
+    def refuse_serials(self, seconds: pl.Series, exact: bool) -> None:
+        """A spreadsheet may save a date as its count of days, which would read as hours of 1970.
+
+        In an `exact` table of ours, whole milliseconds are no sign of that.
+        """
         today = self._reading.now_ms / 86_400_000 + SERIAL_OF_1970
         self._only_serials = self._only_serials and seconds.is_between(SERIAL_OF_1970, today + 1).all()
-        if self._only_serials and seconds.count():
+        if not (self._only_serials and seconds.count()):
+            return
+        if exact and ((seconds - seconds.round(3)).abs() < 1e-9).all():
+            self._reading.note(
+                f"{self._source}: times are read as seconds of 1970-01-01. "
+                "If they are a spreadsheet's serial dates, save them as yyyy-mm-dd hh:mm:ss."
+            )
+        else:
             raise Mistake(
                 f"{self._source}: times such as {seconds.drop_nulls()[0]:g} look like a spreadsheet's serial "
                 "dates. Format the column as yyyy-mm-dd hh:mm:ss, and save it again"
@@ -143,6 +175,12 @@ class Times:
             )
 
 
+def _rounded(times: pl.Series) -> pl.Series:
+    if times.dtype == pl.Float32:
+        return times.abs() >= 2**24
+    return times.str.contains(ROUNDED) if times.dtype == pl.String else pl.Series([False])
+
+
 def _moments(texts: pl.Series, form: str) -> pl.Series:
     moments = texts.str.to_datetime(form, time_unit="us", strict=False, cache=False)
     if not moments.count():
@@ -153,12 +191,13 @@ def _moments(texts: pl.Series, form: str) -> pl.Series:
 
 
 def _grouped_numbers(texts: pl.Series) -> pl.Series:
-    """Such as 1,577,959,200.5 and 1577959200,5."""
+    """Such as 1,577,959,200.5 and 12,5. Neither reading of 12,500 is safe."""
     parts = (
         pl.col(texts.name).str.extract_groups(r"^(\d{1,3}(?:[,. ']\d{3}){3,}|\d{9,})(?:[,.](\d+))?$").struct
     )
     number = pl.concat_str(parts[0].str.replace_all(r"\D", ""), parts[1].fill_null("0"), separator=".")
-    return texts.to_frame().select(number.cast(pl.Float64, strict=False)).to_series()
+    decimal = pl.col(texts.name).str.extract(r"^(\d+,(?:\d\d?|\d{4,}))$").str.replace(",", ".")
+    return texts.to_frame().select(pl.coalesce(number, decimal).cast(pl.Float64, strict=False)).to_series()
 
 
 def _zone(name: str) -> str:

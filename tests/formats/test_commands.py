@@ -52,6 +52,12 @@ def test_a_failed_convert_leaves_the_old_output(cascades, tmp_path, monkeypatch)
     assert set(tmp_path.iterdir()) == {cascades, out}
 
 
+def test_convert_does_not_read_its_last_output_from_a_folder(cascades, tmp_path):
+    run("convert", tmp_path, "--out", out := tmp_path / "out.csv")
+    with pytest.raises(Mistake, match="one of the sources"):
+        run("convert", tmp_path, "--out", out)
+
+
 def test_inspect_says_what_a_dump_holds(cascades):
     said = " ".join(run("inspect", cascades).stdout.split())
     for fact in (

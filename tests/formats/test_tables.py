@@ -112,6 +112,41 @@ def test_a_broken_row_costs_only_its_own_line(read, monkeypatch, block_bytes):
     assert [base64.b64decode(letter.raw_base64) for letter in dump.rejected] == broken
 
 
+ODD_IDS = ["NA", "null", "007", " a", "a ", "'a", "=1+1", "12.0", "a\nb"]
+
+
+def test_our_own_csv_keeps_odd_ids(read):
+    rows = "".join(f'post,{time},"{odd}","{odd}",,\n' for time, odd in enumerate(ODD_IDS))
+    dump = read(HEADER + rows)
+    assert [(event.cascade, event.user) for event in events(dump)] == [(odd, odd) for odd in ODD_IDS]
+    assert "'NA' stand as they are" in dump.notes[0]
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        "post,1,c,7,NA\nrepost,2,c,8,7\nrepost,3,c,9,NA\n",
+        "post,1,c,7,\nrepost,2,c,8,7.0\nrepost,3,c,9,\n",
+        "post ,1 ,c ,7 ,\nrepost ,2 ,c ,8 ,7 \nrepost ,3 ,c ,9 ,\n",
+    ],
+)
+def test_our_own_csv_is_tidied_once_a_data_frame_has_saved_it(read, rows):
+    dump = read("type,time,cascade_id,user_id,parent_user_id\n" + rows)
+    assert story(dump) == ["1 post c 7", "2 repost c 8 7", "3 repost c 9"]
+
+
+def test_a_line_of_text_is_no_header(read):
+    dump = read(HEADER + 'post,1,c,u,,"names:\ntype;time;id;user;uid;text;date;ts\n"\n')
+    assert story(dump) == ["1 post c u"]
+
+
+def test_other_keys_of_our_own_json_are_not_read(read):
+    repost = {"type": "repost", "time": 1, "cascade_id": "c", "user_id": "u", "via": "web"}
+    assert story(dump := read([repost])) == ["1 repost c u"]
+    assert dump.notes[0].endswith("not read: via")
+    assert story(read([{"type": "forget", "time": 1, "user_id": "u", "data": {}}])) == ["1 forget u"]
+
+
 def test_tsv_needs_no_quoting(read):
     dump = read(
         'type\ttime\tcascade_id\tuser_id\ttext\npost\t1\tc\tu\t"Hi" she said\npost\t2\td\tu\t5" nail\n'
@@ -125,9 +160,12 @@ def test_tsv_needs_no_quoting(read):
         ("", {}, "is empty"),
         (HEADER, {}, "no events"),
         ("Dear reader, this is\nno dump at all.\n", {}, "no known format"),
+        ("1 5 100\n1 6 200\n1 7 300\n", {}, "no known format"),
         (CLEAN.encode("utf-16"), {}, "UTF-8"),
         ('[\n {\n  "type": "post"\n }\n]', {}, "an object on each line"),
         (b"PAR1 and no more", {}, "can't be read as Parquet"),
+        (parquet(id=[1], user=[{"id": 1}], time=[1]), {}, "'user' is nested"),
+        (parquet(id=[1], user=[1], time=pl.Series([1.6e9], dtype=pl.Float32)), {}, "32-bit float"),
         (CLEAN, {"format": Format.JETSTREAM}, "mostly broken"),
         (CLEAN.replace(BIG, "1.38018E+18"), {}, "mostly broken.* line 2: .*spreadsheet"),
         (CLEAN.replace("time", "when"), {}, "--columns time=COLUMN"),

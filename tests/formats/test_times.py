@@ -25,6 +25,7 @@ def test_every_spelling_of_one_moment(read):
         "2020-01-14 10:02:00-0500",
         "2020-01-14 16:02:00+01",
         "20200114T150200Z",
+        "2020-01-14 23:02:00 GMT+8",
         "2020/1/14 15:02",
         "14.01.2020 15:02",
         "14/01/20 3:02 PM",
@@ -54,6 +55,17 @@ def test_a_date_column_completes_a_time_of_day(read):
     assert times(read("type,user_id,date,time\nforget,u,2020-01-14,15:02:00\n")) == [MOMENT_MS]
 
 
+@pytest.mark.parametrize("digits", ["202001141502", "20200114150200"])
+def test_a_date_may_be_digits_alone(read, digits):
+    assert times(read(f"id,user,time\n1,u,{digits}\n")) == [MOMENT_MS]
+
+
+def test_small_times_are_seconds(read):
+    assert times(read(table(0, "12,5"))) == [0, 12_500]
+    assert times(read(table(30000, 40000.25))) == [30_000_000, 40_000_250]
+    assert times(read("id,user,time\n1,u,20200114\n1,v,20200199\n")) == [20_200_114_000, 20_200_199_000]
+
+
 def test_one_clear_date_settles_the_order_for_its_file(read):
     assert times(read(table("01/02/1970", "01/13/1970"))) == [86_400_000, 12 * 86_400_000]
     assert times(read(table("01/02/1970"), day_first=True)) == [31 * 86_400_000]
@@ -70,7 +82,9 @@ def test_an_hour_that_daylight_saving_repeats_is_not_guessed(read):
     [
         (table("01/01/2020", "01/02/2020"), {}, ":3: '01/02/2020' is ambiguous.*--day-first"),
         (table("13/01/2020", "01/13/2020"), {}, "ambiguous"),
-        (table(43844.6, 43845.1), {}, "serial dates"),
+        (table(43844.62639, 43845.1), {}, "serial dates"),
+        ("id,user,time\n1,u,43844\n", {}, "serial dates"),
+        (table("1.57901E+12"), {}, "spreadsheet.* has rounded it"),
         (table("yesterday"), {}, "'yesterday' is not a date"),
         (table("2999-01-01"), {}, "in the future"),
         (table(1), {"timezone": "Mars/Base"}, "not a time zone"),

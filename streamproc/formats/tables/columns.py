@@ -59,6 +59,10 @@ def known(names: Sequence[str], reading: Reading) -> int:
     return len(wanted.intersection(map(simple, names)))
 
 
+def are_ours(columns: dict[str, str]) -> bool:
+    return "type" in columns and all(field == name for field, name in columns.items())
+
+
 def map_columns(names: Sequence[str], source: Source, reading: Reading) -> dict[str, str]:
     """The column of each field that the table has."""
     has = f"Its columns are {', '.join(name for name in names if name):.300}"

@@ -42,6 +42,8 @@ def find_header(
                 ]
                 if len(names) > 1:
                     headers.append(Header(number, separator, names, f"{separator} " in line))
+        if line.count('"') % 2 and any(score(header.names) > 1 for header in headers):
+            break  # the next lines are inside a cell
     best = max(headers, key=lambda header: score(header.names), default=None)
     return (
         best

@@ -11,18 +11,24 @@ from streamproc.formats.frames import FIELDS, of_structs
 from streamproc.formats.jsonlines import decode_lines, explain, objects
 from streamproc.formats.reading import Reading
 from streamproc.formats.source import Source
-from streamproc.formats.tables.columns import chosen, map_columns
+from streamproc.formats.tables.columns import are_ours, chosen, map_columns
 from streamproc.formats.tables.rows import Rows
 from streamproc.messages import wire
 
 SAMPLED_LINES = 1000  # of each block
+NEEDED = {"type", "time", "cascade_id", "user_id"}
 TYPES: dict[str, Any] = {field.name: field.type for field in msgspec.structs.fields(wire.Message)}
 TYPES |= {"original_id": wire.Id, "partial": Any, "date": Any}
 
 
 def read(source: Source, reading: Reading) -> Iterator[pl.DataFrame]:
-    columns = map_columns(_keys(source, reading), source, reading)
-    native = "type" in columns and all(field == name for field, name in columns.items())
+    keys = _keys(source, reading)
+    if set(keys) >= NEEDED and not chosen(reading):
+        if others := [key for key in keys if key not in (*FIELDS, "partial")]:
+            reading.note(f"{source}: as in Kafka, these keys are not read: {', '.join(others):.300}")
+        keys = [key for key in keys if key not in others]
+    columns = map_columns(keys, source, reading)
+    native = are_ours(columns)
     if "type" in columns:
         columns = {field: field for field in (*FIELDS, "partial") if field not in columns.values()} | columns
     row = msgspec.defstruct(

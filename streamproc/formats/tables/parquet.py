@@ -23,7 +23,14 @@ def read(source: Source, reading: Reading) -> Iterator[pl.DataFrame]:
     try:
         with _uncompressed(source) as path:
             table = pl.scan_parquet(path, glob=False, hive_partitioning=False)
-            columns = map_columns(table.collect_schema().names(), source, reading)
+            schema = table.collect_schema()
+            columns = map_columns(schema.names(), source, reading)
+            for field, name in columns.items():
+                if schema[name].is_nested():
+                    raise Mistake(
+                        f"{source}: the column {name!r} is nested, so it can't be `{field}`. "
+                        f"Flatten it, or name another with --columns {field}=COLUMN"
+                    )
             rows = Rows(columns, source, reading, typed=True)
             for batch in table.select(
                 **{f: pl.selectors.by_name(n) for f, n in columns.items()}

@@ -7,7 +7,8 @@ import polars as pl
 from streamproc.formats.checking import Reject, checked
 from streamproc.formats.reading import Reading
 from streamproc.formats.source import Source
-from streamproc.formats.tables.cells import tidy
+from streamproc.formats.tables.cells import odd_id, resaved, tidy
+from streamproc.formats.tables.columns import are_ours
 from streamproc.formats.times import Times
 from streamproc.messages.events import Kind
 from streamproc.messages.wire import KINDS
@@ -25,10 +26,12 @@ class Rows:
     """
 
     def __init__(
-        self, fields: Iterable[str], source: Source, reading: Reading, typed: bool, native: bool = False
+        self, fields: dict[str, str], source: Source, reading: Reading, typed: bool, native: bool = False
     ) -> None:
         self._fields, self._reading, self._typed, self._native = set(fields), reading, typed, native
         self._times = Times(source, reading)
+        self._ours = are_ours(fields)
+        self._exact: bool | None = None  # whether ids stand as they are: the first rows decide
         self._unsettled = "cascade_id" in self._fields and not self._fields & {"type", "original_id"}
         reading.unsettled |= self._unsettled
         if "type" not in self._fields:
@@ -55,10 +58,16 @@ class Rows:
             rows = rows.with_columns(
                 time=pl.when(of_day).then(pl.format("{} {}", "date", "time")).otherwise("time")
             )
+        if self._exact is None and len(rows):
+            self._exact = self._ours and not self._typed and not resaved(rows)
+            if self._exact and (odd := odd_id(rows)):
+                self._reading.note(f"As in Kafka, ids such as {odd!r:.40} stand as they are written.")
+        if not self._ours:
+            rows = self._times.spell_digits(rows)
         rows = self._times.read(rows)
         if not self._typed:
-            self._times.refuse_serials(rows["time"])
-        return tidy(rows, self._typed)
+            self._times.refuse_serials(rows["time"], bool(self._exact))
+        return tidy(rows, self._typed, bool(self._exact))
 
     def _type(self, rows: pl.DataFrame) -> pl.Expr:
         def filled(name: str) -> pl.Expr:
