@@ -35,7 +35,7 @@ def check_url(url: str) -> None:
 async def subscribe(
     url: str, cursor: Callable[[], Cursor | None], silence_s: float
 ) -> AsyncGenerator[list[bytes]]:
-    """Frames in batches, for ever. An empty batch means that the server can't be reached."""
+    """Frames in batches, for ever. An empty batch means that an attempt brought nothing new."""
     v2, pause_s, refused = "/xrpc/" in url, FIRST_PAUSE_S, None
     async with aiohttp.ClientSession(trust_env=True) as session:
         while True:
@@ -61,12 +61,13 @@ async def subscribe(
                 if 400 <= status < 500 and status not in PASSING:
                     raise Mistake(f"{url} refuses the subscription with HTTP {status}") from None
                 log.warning("Jetstream can't be reached", cause=str(error) or "no answer")
-                yield []
             else:
                 log.info("Connected to Jetstream", cursor=query.get("cursor", "live"))
                 async with socket, aclosing(_batches(socket, silence_s)) as batches:
                     async for batch in batches:
                         yield batch
+            if cursor() == began:
+                yield []
             pause_s = FIRST_PAUSE_S if cursor() != began else min(2 * pause_s, LONGEST_PAUSE_S)
             await asyncio.sleep(pause_s * random.uniform(0.5, 1))
 

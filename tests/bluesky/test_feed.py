@@ -98,6 +98,15 @@ def test_an_outage_holds_the_clock_and_a_lost_seq_falls_back_to_its_time(produce
     assert words == ["post", "follow", "repost", "hold", "repost", "release"]
 
 
+def test_a_server_that_connects_and_says_nothing_holds_the_clock(producer, tmp_path):
+    async def run():
+        async with Server(2) as server:
+            await follow(server, [(3, "drop"), (3, "stall"), (4, "drop")], Settings.read(data_dir=tmp_path))
+
+    asyncio.run(run())
+    assert [message["signal"] for message in producer.sent if "signal" in message] == ["hold", "release"]
+
+
 def test_the_journal_forgets_old_subjects_and_deleted_accounts(tmp_path):
     uris = [f"at://{user}/app.bsky.feed.repost/1" for user in ("old", "gone", "gone2")]
     with closing(Journal(tmp_path / "journal")) as journal:
