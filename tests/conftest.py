@@ -1,8 +1,10 @@
 import os
+import shutil
 from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
+from playwright.sync_api import sync_playwright
 
 from streamproc.formats.dump import write_dump
 from streamproc.simulation import simulate
@@ -14,6 +16,7 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
+QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
 SHARED_DATA = Path(__file__).parents[2] / "shared" / "data"
 
 
@@ -58,3 +61,17 @@ def simulated():
 def simulated_dump(simulated, tmp_path_factory):
     write_dump(simulated, path := tmp_path_factory.mktemp("dump") / "simulated.parquet")
     return path
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("the page's tests need chromium")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium, args=QUIET)
+
+
+@pytest.fixture
+def page(browser):
+    with browser.new_context() as context:
+        yield context.new_page()

@@ -11,6 +11,8 @@ from streamproc.messages.results import Alert, Estimate, Forecast, Outcome, Retr
 from streamproc.replay import FILES
 from tests.pipeline import T0
 
+HTML = '<img src=x onerror="window.broken=1"><script>window.broken=1</script> {{ 7*7 }} &amp;'
+
 
 def forecast(cascade="c", text="Volcano erupts", size=50, posted=0, window_s=600, user="author", hot=0.7):
     sizes = (None, None, None) if size is None else (size, size / 2, size * 2)

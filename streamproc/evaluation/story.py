@@ -52,6 +52,6 @@ def _infectiousness(ages_s: Floats, followers: Floats, steps_s: Floats) -> Float
         seen = ages_s <= age_s
         nobody = np.full(seen.sum(), UNKNOWN)
         sharers = [""] * len(nobody), ages_s[seen], followers[seen], nobody, np.empty((len(nobody), 0))
-        return float(seismic._measure([Observation("", "", 0, age_s, *sharers)])[0, 0])
+        return float(seismic.measure([Observation("", "", 0, age_s, *sharers)])[0, 0])
 
     return np.array(list(map(at, steps_s.tolist())))

@@ -47,7 +47,7 @@ class Seismic(PointModel):
 
     def sizes(self, observations: Sequence[Observation], network: Network) -> Floats:
         observed, window_s = np.array([(each.size, each.window_s) for each in observations]).T
-        sizes: Floats = observed + self.growth(_measure(observations), window_s)
+        sizes: Floats = observed + self.growth(measure(observations), window_s)
         return sizes
 
     def growth(self, measures: Floats, window_s: Floats) -> Floats:
@@ -71,7 +71,7 @@ class SeismicTrainer(Trainer):
 
     def watch(self, observations: Sequence[Observation], network: Network) -> None:
         if observations:
-            self._measures.append(_measure(observations))
+            self._measures.append(measure(observations))
             self._saw_followers |= any(each.has_followers for each in observations)
 
     def fit(self, labels: Labels, progress: Progress) -> Model:
@@ -129,7 +129,7 @@ def _unscaled_growth(measures: Floats, degree: Floats | float) -> Floats:
     return growth
 
 
-def _measure(observations: Sequence[Observation]) -> Floats:
+def measure(observations: Sequence[Observation]) -> Floats:
     """[observations, 3]: p, the followers yet to see the post, and the most that p n* may be."""
     sharers = np.array([len(each.users) for each in observations])
     cascade, posts = np.repeat(np.arange(len(sharers)), sharers), np.cumsum(sharers) - sharers

@@ -1,19 +1,15 @@
 """The real command's page, in Chromium."""
 
-import os
-import shutil
 import subprocess
 from contextlib import contextmanager
 
 import pytest
 import requests
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
-from tests.results import alert, deleted, forecast, outcome, produce, write_replay
+from tests.results import HTML, alert, deleted, forecast, outcome, produce, write_replay
 from tools.deployment import BIN
 
-HTML = '<img src=x onerror="window.broken=1"><script>window.broken=1</script> {{ 7*7 }} &amp;'
-QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
 expect.set_options(timeout=60_000)
 
 
@@ -25,20 +21,6 @@ def dashboard(*options, environment=None):
             yield process.stdout.readline().split()[-1]
         finally:
             process.terminate()
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("the page's tests need chromium")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=QUIET)
-
-
-@pytest.fixture
-def page(browser):
-    with browser.new_context() as context:
-        yield context.new_page()
 
 
 @pytest.fixture(scope="module")

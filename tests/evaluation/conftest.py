@@ -5,7 +5,7 @@ from typer.testing import CliRunner
 from streamproc.cli import cli
 from streamproc.formats.dump import read_dump, write_dump
 from streamproc.simulation import simulate
-from tests.dashboard.test_page import HTML, browser, page  # noqa: F401
+from tests.results import HTML
 
 
 @pytest.fixture(scope="package")

@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 from streamproc.errors import Mistake
 from streamproc.models import folder
 from streamproc.models.peg import joint, start
-from tests.dashboard.test_page import HTML
+from tests.results import HTML
 
 
 @pytest.fixture(scope="module", autouse=True)
