@@ -1,5 +1,6 @@
 """Writes an evaluation's files."""
 
+from collections import Counter, defaultdict
 from pathlib import Path
 
 import msgspec
@@ -13,7 +14,7 @@ from streamproc.evaluation.results import Evaluation
 from streamproc.evaluation.story import story
 from streamproc.files import staged_folder
 
-MISSES_SHOWN, TOPICS_SHOWN = 10, 8
+MISSES_SHOWN, TOPICS_SHOWN, WORDS_SHOWN = 10, 8, 6
 
 
 def write_report(evaluation: Evaluation, out: Path) -> None:
@@ -36,6 +37,17 @@ def _metrics(evaluation: Evaluation) -> dict[str, dict[str, object]]:
     }
 
 
+def commonest_topics(named: Counter[tuple[str, ...]]) -> list[tuple[list[str], int]]:
+    """Alerts that lead with the same word share a topic: its commonest words, and how many they are."""
+    topics: dict[str, Counter[str]] = defaultdict(Counter)
+    for words, alerts in named.items():
+        topics[words[0]].update(dict.fromkeys(words, alerts))
+    leads = sorted(topics, key=lambda lead: -topics[lead][lead])[:TOPICS_SHOWN]
+    return [
+        ([word for word, _ in topics[lead].most_common(WORDS_SHOWN)], topics[lead][lead]) for lead in leads
+    ]
+
+
 def _write_html(evaluation: Evaluation, path: Path) -> None:
     charts, first_s = Charts(evaluation), evaluation.windows_s[0]
     best = evaluation.at(charts.names[0], first_s)
@@ -54,9 +66,7 @@ def _write_html(evaluation: Evaluation, path: Path) -> None:
         tables=tables,
         charts=charts,
         topics={
-            name: entry.topics.most_common(TOPICS_SHOWN)
-            for name, entry in evaluation.entries.items()
-            if entry.topics
+            name: commonest_topics(entry.topics) for name, entry in evaluation.entries.items() if entry.topics
         },
         misses=misses.sort("error", descending=True).head(MISSES_SHOWN).to_dicts(),
         stories=stories,

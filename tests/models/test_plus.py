@@ -11,14 +11,15 @@ from streamproc.messages.events import Event, Kind
 from streamproc.models import plus
 from streamproc.models.interface import Plan
 from streamproc.models.plus.features import Features
+from streamproc.models.plus.wording import Subjects
 from streamproc.models.untrained import untrained
 from streamproc.replay import run_stages
 from streamproc.rules import Rules
 from streamproc.settings import Settings
 from streamproc.simulation import simulate
-from streamproc.simulation.text import PHRASES
 from streamproc.state.network import Network
 from streamproc.state.store import Store
+from streamproc.text import words
 from streamproc.training import train
 
 DAY_S, YEAR_S = 86_400, 365 * 86_400
@@ -172,16 +173,19 @@ def test_it_learns_from_a_few_bare_cascades(trial, tmp_path):
     assert model.explain(trial.jobs[:1], trial.network)[0].topic_words == []
 
 
-def test_topic_words_come_from_the_posts_subject(trial):
+@pytest.mark.parametrize("name", ["peg-plus", "peg-plus-no-peg"])
+def test_topic_words_are_the_posts_own_and_lead_with_its_tag(trial, name):
     jobs = trial.jobs[::20]
-    insights = trial.models["peg-plus"].explain(jobs, trial.network)
-    apt = [
-        word in f"{' '.join(PHRASES[subject]).lower()} {subject}"
-        for job, insight in zip(jobs, insights, strict=True)
-        for subject in [job.text.rpartition("#")[2]]
-        for word in insight.topic_words
-    ]
-    assert np.mean(apt) > 0.6
+    for job, insight in zip(jobs, trial.models[name].explain(jobs, trial.network), strict=True):
+        assert insight.topic_words[0] == job.text.rpartition("#")[2]
+        assert set(insight.topic_words) <= set(words(job.text))
+
+
+def test_key_words_put_new_and_rare_words_before_common_ones():
+    subjects = Subjects.fit(["the hail"] * 3 + ["the harbour report"] * 6 + ["the weather report"] * 30)
+    text = f"Report: the harbour flooded, 2024 {'a' * 100} https://example.com/#top"
+    assert subjects.key_words(text) == ["flooded", "harbour", "report", "the"]
+    assert subjects.key_words("") == []
 
 
 def test_the_likely_next_are_exposed_users_who_like_the_subject(trial):

@@ -20,10 +20,10 @@ from peg_core.shape import Shape
 from peg_core.sparse import take
 from peg_core.topics import TopicModel
 from streamproc.arrays import Floats, Rows
-from streamproc.models.interface import Insight, Observation
+from streamproc.models.interface import Observation
 from streamproc.models.peg import inputs
 from streamproc.models.peg.caches import Preferences
-from streamproc.models.peg.insight import likeliest, topic_words
+from streamproc.models.peg.insight import likeliest
 from streamproc.models.peg.recording import Recording
 from streamproc.models.peg.start import learn_topics
 from streamproc.models.peg.vocabulary import Vocabulary
@@ -81,14 +81,13 @@ class Audience:
             parts.append(activations(graph, snapshot.adopters, theta, partial(take, tastes), self._numbering))
         return np.vstack(parts)
 
-    def explain(self, observation: Observation, network: Network) -> Insight:
+    def likely_next(self, observation: Observation, network: Network) -> list[str]:
         """An exposed user's chance is the number of sharers they follow, times their liking for the post."""
         [theta], sharers = self._read([observation.text]), inputs.adopters([observation], network).users
         followers = network.graph.audiences.neighbours(sharers)[0]
         exposed, exposures = np.unique(followers[~np.isin(followers, sharers)], return_counts=True)
         likings = liking(theta, self._preferences(exposed, network)).mean(1).cpu().numpy()
-        likely_next = likeliest(exposed, exposures * (likings + FLOOR), network.names)
-        return Insight(topic_words(theta, self.topics, self.vocabulary), likely_next)
+        return likeliest(exposed, exposures * (likings + FLOOR), network.names)
 
     def save(self, folder: Path) -> None:
         (folder / WORDS).write_bytes(msgspec.json.encode(self.vocabulary.words))

@@ -44,9 +44,13 @@ class PegPlus(Model):
         return self.margins.around(features, medians, hot_size)
 
     def explain(self, observations: Sequence[Observation], network: Network) -> list[Insight]:
-        if not self.audience:
-            return super().explain(observations, network)
-        return [self.audience.explain(each, network) for each in observations]
+        return [
+            Insight(
+                self.subjects.key_words(each.text),
+                self.audience.likely_next(each, network) if self.audience else [],
+            )
+            for each in observations
+        ]
 
     def save(self, folder: Path) -> None:
         subjects, blend = self.subjects, self.blend

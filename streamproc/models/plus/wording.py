@@ -1,4 +1,4 @@
-"""What peg-plus measures of a post's text: its style, and its place among the subjects of training."""
+"""What peg-plus measures of a post's text: its style, its key words, and its place among the subjects."""
 
 import re
 from collections import Counter
@@ -17,6 +17,10 @@ CAPITAL = re.compile("[A-Z]")
 COMPONENTS = 32
 MOST_WORDS = 5_000
 LEAST_POSTS = 3  # that must use a word
+TAG = re.compile(r"(?<!\S)#\w+")
+KEY_WORDS = 6
+FULL_BYTES = 6  # a shorter word says less: six Latin letters, or two Han characters
+LONGEST_WORD = 40
 
 
 def style(texts: Iterable[str]) -> Floats:
@@ -55,6 +59,19 @@ class Subjects:
         """[texts, components], NaN for a text with no known word."""
         bags = self._bags(texts)
         return np.where(np.diff(bags.indptr)[:, None] > 0, bags @ self.axes, np.nan)
+
+    def key_words(self, text: str) -> list[str]:
+        """A post's hashtags, then its words by tf-idf. One that training didn't know counts as the rarest."""
+        if not self.vocabulary:
+            return []
+        counts = Counter(word for word in words(text) if not word.isdigit() and len(word) <= LONGEST_WORD)
+        tags, rarest = set(words(" ".join(TAG.findall(text)))), self.rarity.max()
+
+        def weight(word: str) -> tuple[bool, float]:
+            rarity = self.rarity[self._numbers[word]] if word in self._numbers else rarest
+            return word in tags, rarity * (counts[word] * min(len(word.encode()), FULL_BYTES)) ** 0.5
+
+        return sorted(counts, key=weight, reverse=True)[:KEY_WORDS]
 
     def _bags(self, texts: Sequence[str]) -> csr_array:
         numbers = self._numbers
