@@ -102,7 +102,11 @@ class Recording:
         places = np.zeros(len(used), np.int32)
         histories, places[used] = inputs.distinct_rows(self.histories[used])
         old_texts, self.texts = list(self.texts), {}
-        self._histories, self._history_count = self._with_text_rows(histories, old_texts), len(histories)
+        seen, rows = np.zeros(len(old_texts) + 1, np.bool_), np.full(len(old_texts) + 1, -1, np.int32)
+        seen[histories] = True  # sorting the slots instead would take many times their memory
+        kept = np.flatnonzero(seen[:-1])
+        rows[kept] = self._text_rows(old_texts, kept)
+        self._histories, self._history_count = rows[histories], len(histories)
         for snapshot in self.snapshots:
             snapshot.histories = places[snapshot.histories]
             snapshot.texts = self._text_rows(old_texts, snapshot.texts)
