@@ -39,11 +39,12 @@ class Trained(NamedTuple):
 
 
 class Classroom:
-    """The desk that shows each trainer the jobs of its ages, and notes how their cascades end."""
+    """The desk that shows each trainer the jobs of its ages and sizes, and notes how their cascades end."""
 
     def __init__(self, trainers: dict[str, Trainer], rules: Rules, hidden: Container[Key] = ()) -> None:
         self.trainers, self._rules, self._hidden = trainers, rules, hidden
         self._ages_ms = {name: {round(age * 1000) for age in each.ages_s} for name, each in trainers.items()}
+        self._least = {name: each.least_observed for name, each in trainers.items()}
         self._jobs: list[tuple[Key, int, int]] = []  # cascade, age, size
         self._watched: set[Key] = set()
         self._reposters: dict[Key, list[str]] = {}
@@ -54,9 +55,14 @@ class Classroom:
     def watch(self, dump: Dump, progress: Progress) -> None:
         rules = self._rules
         ages_ms = tuple(sorted(set(rules.windows_ms).union(*self._ages_ms.values())))
-        watching = replace(rules, windows_ms=ages_ms, hot_size=NEVER_HOT)
+        least = min([rules.min_observed, *self._least.values()])
+        watching = replace(rules, windows_ms=ages_ms, min_observed=least, hot_size=NEVER_HOT)
         deque(run_stages(dump, watching, lambda _: self, Counter(), progress), maxlen=0)
-        served = {cascade for cascade, age_ms, _ in self._jobs if age_ms in rules.windows_ms}
+        served = {
+            cascade
+            for cascade, age_ms, size in self._jobs
+            if age_ms in rules.windows_ms and size >= rules.min_observed
+        }
         self.sizes = {key: len(self._reposters[key]) for key in sorted(served & self._reposters.keys())}
         if len(self.sizes) < LEAST_CASCADES:
             raise Mistake(
@@ -78,7 +84,7 @@ class Classroom:
                     if cascade in self._watched:
                         self._reposters[cascade] = [share.user for share in growth.shares]
         for name, trainer in self.trainers.items():
-            if own := [each for age_ms, each in observations if age_ms in self._ages_ms[name]]:
+            if own := [each for age_ms, each in observations if self._wants(name, age_ms, each.size)]:
                 began = process_time()
                 trainer.watch(own, network)
                 self.cpu_s[name] += process_time() - began
@@ -86,7 +92,7 @@ class Classroom:
 
     def labels(self, name: str, validated: Container[Key] | None = None) -> Labels:
         """Unless told which, the newest cascades are for validation."""
-        jobs = [job for job in self._jobs if job[1] in self._ages_ms[name]]
+        jobs = [job for job in self._jobs if self._wants(name, *job[1:])]
         numbers = {key: number for number, key in enumerate(sorted({key for key, *_ in jobs}))}
         if validated is None:
             first = list(self.sizes)[-ceil(len(self.sizes) * VALIDATION_SHARE)]
@@ -109,10 +115,13 @@ class Classroom:
     def usual_hot_size(self) -> int:
         return max(ceil(np.quantile(list(self.sizes.values()), HOT_QUANTILE)), 1)
 
+    def _wants(self, name: str, age_ms: int, size: int) -> bool:
+        return age_ms in self._ages_ms[name] and size >= self._least[name]
+
 
 def plan_of(rules: Rules, device: str, seed: int, tuning: Tuning | None = None) -> Plan:
     windows_s = tuple(window / 1000 for window in rules.windows_ms)
-    return Plan(windows_s, rules.horizon_ms / 1000, device, seed, tuning or Tuning())
+    return Plan(windows_s, rules.horizon_ms / 1000, device, seed, tuning or Tuning(), rules.min_observed)
 
 
 def train(

@@ -90,6 +90,7 @@ class Plan:
     device: str = "cpu"  # "auto", or a torch device
     seed: int = 0
     tuning: Tuning = field(default_factory=Tuning)
+    min_observed: int = 1  # the smallest size that gets a forecast
 
 
 @dataclass(frozen=True)
@@ -115,6 +116,11 @@ class Trainer(ABC):
     def ages_s(self) -> tuple[float, ...]:
         """The ages at which to observe each cascade: the plan's windows, and any more that help."""
         return self.plan.windows_s
+
+    @property
+    def least_observed(self) -> int:
+        """The size from which to observe each cascade: the plan's, or a smaller one if that helps."""
+        return self.plan.min_observed
 
     @abstractmethod
     def watch(self, observations: Sequence[Observation], network: Network) -> None:

@@ -1,5 +1,6 @@
 from collections import Counter, deque
 from dataclasses import replace
+from itertools import permutations
 from typing import NamedTuple
 
 import numpy as np
@@ -189,24 +190,22 @@ def test_key_words_put_new_and_rare_words_before_common_ones():
 
 
 def test_the_likely_next_are_exposed_users_who_like_the_subject(trial):
-    football, cooking = (
-        next(j.text for j in trial.jobs if j.text.endswith(tag)) for tag in ("#football", "#cooking")
-    )
-    posts = {
-        "author": football,
-        "fan": football,
-        "stranger": football,
-        "a-cook": cooking,
-        "reposter": football,
-    }
-    network = Network(Store(), 1_000 * DAY_S)
-    network.apply([Event(0, Kind.POST, user, user, text=text) for user, text in posts.items()])
-    network.apply(
-        [Event(0, Kind.FOLLOW, user=user, other="author") for user in ("a-cook", "fan", "reposter")]
-    )
-    job = replace(trial.jobs[0], text=football, users=["author", "reposter"])
-    [insight] = trial.models["peg-plus"].explain([job], network)
-    assert insight.likely_next == ["fan", "a-cook"]
+    """For most pairs of subjects, since two may share a topic."""
+
+    def likely_next(liked, other):
+        posts = dict.fromkeys(["author", "fan", "stranger", "reposter"], liked) | {"cynic": other}
+        network = Network(Store(), 1_000 * DAY_S)
+        network.apply([Event(0, Kind.POST, user, user, text=text) for user, text in posts.items()])
+        network.apply(
+            [Event(0, Kind.FOLLOW, user=user, other="author") for user in ("cynic", "fan", "reposter")]
+        )
+        job = replace(trial.jobs[0], text=liked, users=["author", "reposter"])
+        return trial.models["peg-plus"].explain([job], network)[0].likely_next
+
+    texts = {job.text.rpartition("#")[2]: job.text for job in trial.jobs}.values()
+    found = [likely_next(*pair) for pair in permutations(texts, 2)]
+    assert all(sorted(users) == ["cynic", "fan"] for users in found)
+    assert np.mean([users[0] == "fan" for users in found]) > 0.85
 
 
 @pytest.mark.parametrize("plan", [Plan((0.002,), 1), Plan((600, 660), 700), Plan((YEAR_S,), 5 * YEAR_S)])
@@ -214,3 +213,8 @@ def test_it_watches_its_windows_and_more_ages_before_the_horizon(plan):
     ages_s = plus.trainer("peg-plus", plan).ages_s
     assert set(ages_s) > set(plan.windows_s)
     assert 0 < min(ages_s) < max(ages_s) < plan.horizon_s
+
+
+@pytest.mark.parametrize(("served", "watched"), [(1, 1), (5, 2), (50, 2)])
+def test_it_watches_cascades_too_small_to_be_forecast(served, watched):
+    assert plus.trainer("peg-plus", Plan((600,), DAY_S, min_observed=served)).least_observed == watched

@@ -19,6 +19,7 @@ from streamproc.models.plus.wording import Subjects
 from streamproc.state.network import Network
 
 AGES = 12
+LEAST_OBSERVED = 2
 MOST_ROWS = 100_000
 MOST_TEXTS = 20_000
 FOLDS = 4
@@ -65,24 +66,36 @@ class PlusTrainer(Trainer):
         spare_s = rungs_s[np.abs(rungs_s[:, None] / windows_s - 1).min(axis=1) > 0.15]
         return tuple(np.union1d(windows_s, spare_s[spare_s > 0]).tolist())
 
+    @property
+    def least_observed(self) -> int:
+        """Cascades too small to be forecast teach the blend what a slow start leads to."""
+        return min(LEAST_OBSERVED, self.plan.min_observed)
+
     def watch(self, observations: Sequence[Observation], network: Network) -> None:
         self._watched.append(Features.of(observations))
         if self._recording:
-            self._recording.add(observations, network)
+            self._recording.add(
+                [each for each in observations if each.size >= self.plan.min_observed], network
+            )
 
     def fit(self, labels: Labels, progress: Progress) -> Model:
-        """Every step is checked out of sample within the labelled cascades, and then learns from them all."""
-        labelled = labels.training | labels.validation
-        rows = np.sort(self._random.permutation(np.flatnonzero(labelled))[:MOST_ROWS])
+        """Every step is checked out of sample within the labelled cascades, and then learns from them all.
+
+        Sizes that are not served only fill the room that is left, and only the blend learns from them.
+        """
+        labelled, served = labels.training | labels.validation, labels.observed >= self.plan.min_observed
+        drawn = [self._random.permutation(np.flatnonzero(labelled & part)) for part in (served, ~served)]
+        rows = np.sort(np.concatenate(drawn)[:MOST_ROWS])
         log_growth = np.log1p(np.maximum(labels.final - labels.observed, 0))
         lessons = Lessons(Features.join(self._watched), log_growth, labels.cascade).take(rows)
 
-        subjects, blend, medians = self._blend(lessons)
+        subjects, blend, medians = self._blend(lessons, served[rows])
+        lessons, rows = lessons.take(np.flatnonzero(served[rows])), rows[served[rows]]
         progress(0.6)
         audience = correction = None
         if self._recording:
-            audience, recorded, activations = self._audience(self._recording, labelled)
-            _, known, measured = np.intersect1d(rows, recorded, return_indices=True)
+            audience, recorded, activations = self._audience(self._recording, labelled[served])
+            _, known, measured = np.intersect1d(rows, np.flatnonzero(served)[recorded], return_indices=True)
             some = lessons.take(known)
             if found := self._correction(some, medians[known], activations[measured]):
                 lessons, (correction, medians) = some, found
@@ -90,7 +103,8 @@ class PlusTrainer(Trainer):
         progress(1)
         return PegPlus(subjects, blend, margins, audience, correction)
 
-    def _blend(self, lessons: Lessons) -> tuple[Subjects, Blend, Floats]:
+    def _blend(self, lessons: Lessons, served: Mask) -> tuple[Subjects, Blend, Floats]:
+        """Also the out-of-sample medians of the lessons whose sizes are served."""
         features = lessons.features
         _, firsts, cascades = np.unique(lessons.cascade, return_index=True, return_inverse=True)
         texts = features.texts[firsts].tolist()
@@ -102,8 +116,8 @@ class PlusTrainer(Trainer):
 
         opinions = lessons.out_of_sample(
             lambda learned, held: fit(learned).opinions(features.take(held), places[held])
-        )
-        blend = fit(np.arange(len(opinions))).weighed(opinions, lessons.log_growth)
+        )[served]
+        blend = fit(np.arange(len(served))).weighed(opinions, lessons.log_growth[served])
         return subjects, blend, opinions @ blend.shares
 
     def _audience(self, recording: Recording, labelled: Mask) -> tuple[Audience, Ints, Floats]:
