@@ -83,10 +83,9 @@ class Storm:
         del self._folders[next(worker for worker in self._folders if worker.poll())]
 
     def _kill_in_recovery(self) -> None:
-        victim = self._victim()
+        self._damage(shutil.rmtree)
         fired = self._deployment.arm("kill-in-recovery")
-        self.staff(3)
-        shutil.rmtree(self._end(victim, signal.SIGTERM))
+        self.staff()
         self._deployment.wait(fired, 240)
         self._bury()
 
