@@ -26,10 +26,10 @@ chaos: .venv/installed
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt uv
-	$(BIN)/uv pip install --quiet --python $(BIN)/python --constraint constraints.txt --editable ".[dev]"
+	$(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python --constraint constraints.txt --editable ".[dev]"
 	touch $@
 
 .venv/peers/installed: bench/peers/requirements.txt | .venv/installed
 	$(PYTHON) -m venv --without-pip .venv/peers
-	$(BIN)/uv pip install --quiet --python .venv/peers/bin/python --requirement $<
+	$(BIN)/uv pip install --quiet --compile-bytecode --python .venv/peers/bin/python --requirement $<
 	touch $@

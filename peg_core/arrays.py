@@ -5,6 +5,7 @@ from typing import ParamSpec, TypeVar, cast
 
 import numba
 import numpy as np
+from numba.extending import register_jitable
 from numpy.typing import NDArray
 
 Ints = NDArray[np.int64]
@@ -19,7 +20,12 @@ def compiled(loop: Callable[P, R]) -> Callable[P, R]:
     return cast(Callable[P, R], numba.njit(cache=True, nogil=True)(loop))
 
 
-def offsets(sizes: Ints | Rows) -> Ints:
+def subroutine(step: Callable[P, R]) -> Callable[P, R]:
+    """A function that only compiled code calls. It needs no wrapper for Python, and so compiles sooner."""
+    return cast(Callable[P, R], register_jitable(forceinline=True)(step))
+
+
+def offsets(sizes: Ints | Rows | NDArray[np.bool_]) -> Ints:
     """Where each of these runs starts when they lie end to end, then where the last one ends."""
     bounds = np.zeros(len(sizes) + 1, np.int64)
     np.cumsum(sizes, out=bounds[1:])

@@ -9,6 +9,7 @@ import msgspec
 
 from streamproc.files import staged_folder
 from streamproc.formats.dump import Dump
+from streamproc.messages.columns import of_events
 from streamproc.messages.signals import Signal
 from streamproc.metrics import Metric
 from streamproc.models.interface import Progress
@@ -17,7 +18,8 @@ from streamproc.rules import Rules
 from streamproc.stages.alerts import Alerts
 from streamproc.stages.cascades import Cascades
 from streamproc.stages.intake import Intake
-from streamproc.stages.predictor import Desk, Predictor
+from streamproc.stages.predictor import Predictor
+from streamproc.stages.reports import Desk
 from streamproc.stages.stage import Context, Output, Topic
 from streamproc.state.store import Store
 
@@ -43,11 +45,12 @@ def run_stages(
         return outputs
 
     done = 0
-    for events in dump.batches():
-        yield from pass_on(intake.route(events, newest=events[-1].time))
+    for events in dump.frames():
+        yield from pass_on(intake.route(events, newest=events["time"][-1]))
         done += len(events)
         progress(done / len(dump))
-    yield from pass_on(intake.route(intake.signal(Signal("end", dump.end), dump.end), newest=dump.end))
+    end = of_events(intake.signal(Signal("end", dump.end), dump.end))
+    yield from pass_on(intake.route(end, newest=dump.end))
     while predictor.watermark <= dump.end:
         yield from pass_on([])
 

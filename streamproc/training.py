@@ -19,7 +19,7 @@ from streamproc.models.interface import Labels, Model, Plan, Progress, Trainer, 
 from streamproc.replay import run_stages
 from streamproc.rules import Rules
 from streamproc.settings import Settings
-from streamproc.stages.predictor import Report
+from streamproc.stages.reports import Report
 from streamproc.stages.stage import Output
 from streamproc.state.network import Network
 
@@ -73,16 +73,17 @@ class Classroom:
 
     def handle(self, reports: list[Report], network: Network) -> list[Output]:
         observations = []
-        for event, observation in reports:
-            if (growth := event.growth) and (cascade := (growth.posted, event.cascade)) not in self._hidden:
-                if observation:
-                    observations.append((growth.age_ms, observation))
-                    self._jobs.append((cascade, growth.age_ms, observation.size))
-                    self._watched.add(cascade)
-                elif event.kind is Kind.OUTCOME:
-                    self.final_sizes[len(growth.shares)] += 1
-                    if cascade in self._watched:
-                        self._reposters[cascade] = [share.user for share in growth.shares]
+        for report in reports:
+            if (cascade := (report.posted, report.cascade)) in self._hidden:
+                continue
+            if report.kind is Kind.JOB:
+                observations.append((report.age_ms, report.observation()))
+                self._jobs.append((cascade, report.age_ms, report.size))
+                self._watched.add(cascade)
+            elif report.kind is Kind.OUTCOME:
+                self.final_sizes[report.size] += 1
+                if cascade in self._watched:
+                    self._reposters[cascade] = report.observation().users[1:]
         for name, trainer in self.trainers.items():
             if own := [each for age_ms, each in observations if self._wants(name, age_ms, each.size)]:
                 began = process_time()

@@ -9,12 +9,12 @@ from time import process_time
 import msgspec
 import polars as pl
 
-from streamproc.messages.events import Event, Growth, Kind
+from streamproc.messages.events import Kind
 from streamproc.messages.results import Outcome
 from streamproc.models.interface import Insight, Model, Observation, Prediction
 from streamproc.rules import Rules
 from streamproc.stages.alerts import Alerts
-from streamproc.stages.predictor import Report
+from streamproc.stages.reports import Report
 from streamproc.stages.stage import Context, Output, Topic
 from streamproc.state.network import Network
 from streamproc.state.store import Store
@@ -78,19 +78,17 @@ class Exam:
         self._forecasts: list[tuple[object, ...]] = []
         self._deleted: set[str] = set()
         self._forgotten: set[str] = set()
-        self.largest: list[tuple[int, Event, Growth]] = []  # each with its row
+        self.largest: list[tuple[int, Observation]] = []  # each with its row
 
     def handle(self, reports: list[Report], network: Network) -> list[Output]:
         tested = []
-        for event, observation in reports:
-            if event.kind is Kind.RETRACTED:
-                self._deleted.add(event.cascade)
-                self._forgotten.add(event.user)
-            elif event.growth and (event.growth.posted, event.cascade) in self._test:
-                self._note(event, event.growth)
-                tested.append(Report(event, observation))
-            elif event.kind is Kind.DROPPED:
-                tested.append(Report(event))
+        for report in reports:
+            if report.kind is Kind.RETRACTED:
+                self._deleted.add(report.cascade)
+                self._forgotten.add(report.user)
+            elif (report.posted, report.cascade) in self._test:
+                self._note(report)
+                tested.append(report)
         for name, desk in self._desks.items():
             for output in desk.handle(tested, network):
                 if output.topic is Topic.OUTCOMES:
@@ -113,16 +111,16 @@ class Exam:
     def forecasts(self) -> pl.DataFrame:
         return pl.DataFrame(self._forecasts, FORECASTS, orient="row")
 
-    def _note(self, event: Event, growth: Growth) -> None:
-        key = growth.posted, event.cascade
-        if event.kind is Kind.HOT:
-            self._hot_s[key] = growth.age_ms / 1000
-        elif event.kind is Kind.JOB:
-            self._texts[key] = event.text
-        elif event.kind is Kind.OUTCOME:
-            row = self._rows[event.time / 1000, event.cascade] = len(self._cascades)
+    def _note(self, report: Report) -> None:
+        key = report.posted, report.cascade
+        if report.kind is Kind.HOT:
+            self._hot_s[key] = report.age_ms / 1000
+        elif report.kind is Kind.JOB:
+            self._texts[key] = report.text
+        elif report.kind is Kind.OUTCOME:
+            row = self._rows[report.time / 1000, report.cascade] = len(self._cascades)
             text, hot_s = self._texts.pop(key, None), self._hot_s.pop(key, None)
-            self._cascades.append((row, event.cascade, event.user, text, len(growth.shares), hot_s))
+            self._cascades.append((row, report.cascade, report.user, text, report.size, hot_s))
             if text is not None:
-                contenders = [*self.largest, (row, event, growth)]
-                self.largest = nlargest(LARGEST_KEPT, contenders, key=lambda each: len(each[2].shares))
+                contenders = [*self.largest, (row, report.observation())]
+                self.largest = nlargest(LARGEST_KEPT, contenders, key=lambda each: each[1].size)

@@ -55,9 +55,9 @@ def _write_html(evaluation: Evaluation, path: Path) -> None:
     stories = [
         (
             evaluation.cascades.row(row, named=True),
-            story(outcome, growth, evaluation.forecasts.filter(cascade=row), charts),
+            story(outcome, evaluation.forecasts.filter(cascade=row), charts),
         )
-        for row, outcome, growth in evaluation.largest
+        for row, outcome in evaluation.largest
     ]
     write_page(
         path,

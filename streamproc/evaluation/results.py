@@ -9,7 +9,7 @@ import polars as pl
 from streamproc.evaluation.accuracy import Sizes, accuracy, intervals
 from streamproc.evaluation.alerting import Chances
 from streamproc.evaluation.split import Method
-from streamproc.messages.events import Event, Growth
+from streamproc.models.interface import Observation
 from streamproc.rules import Rules
 
 Scores = dict[str, float]
@@ -37,7 +37,7 @@ class Evaluation:
     folders: list[str]
     cascades: pl.DataFrame
     forecasts: pl.DataFrame  # each with its cascade's columns
-    largest: list[tuple[int, Event, Growth]]
+    largest: list[tuple[int, Observation]]
 
     @cached_property
     def windows_s(self) -> list[float]:

@@ -7,7 +7,7 @@ from plotly.subplots import make_subplots
 
 from streamproc.arrays import Floats
 from streamproc.evaluation.charts import GUIDE, Charts
-from streamproc.messages.events import UNKNOWN, Event, Growth
+from streamproc.messages.events import UNKNOWN
 from streamproc.models import seismic
 from streamproc.models.interface import Observation
 
@@ -16,19 +16,17 @@ WINDOWS_SHOWN = 2  # the chart runs to this multiple of the last window
 INK = "#555"
 
 
-def story(outcome: Event, growth: Growth, forecasts: pl.DataFrame, charts: Charts) -> Figure:
-    ages_s = np.array([0, *(share.age_ms for share in growth.shares)]) / 1000
-    followers = np.array([outcome.followers, *(share.followers for share in growth.shares)], np.float64)
-    end_s = min(WINDOWS_SHOWN * max(forecasts["window_s"]), growth.age_ms / 1000)
+def story(outcome: Observation, forecasts: pl.DataFrame, charts: Charts) -> Figure:
+    ages_s, end_s = outcome.ages_s, min(WINDOWS_SHOWN * max(forecasts["window_s"]), outcome.window_s)
     steps_s = np.linspace(0, end_s, STEPS + 1)[1:]
     sizes, hours = np.searchsorted(ages_s[1:], steps_s, side="right"), steps_s / 3600
-    infectiousness = _infectiousness(ages_s, np.where(followers == UNKNOWN, np.nan, followers), steps_s)
+    infectiousness = _infectiousness(ages_s, outcome.followers, steps_s)
 
     figure = make_subplots(rows=3, shared_xaxes=True, row_heights=[1, 1, 2], vertical_spacing=0.04)
     figure.add_bar(x=hours, y=np.diff(sizes, prepend=0), marker_color=INK, showlegend=False, row=1, col=1)
     figure.add_scatter(x=hours, y=infectiousness, line_color=INK, showlegend=False, row=2, col=1)
     figure.add_scatter(x=hours, y=sizes, line_color=INK, name="so far", row=3, col=1)
-    final = [len(growth.shares)] * 2
+    final = [outcome.size] * 2
     figure.add_scatter(x=[0, hours[-1]], y=final, mode="lines", line=GUIDE, name="final", row=3, col=1)
     for name in charts.names:
         own = forecasts.filter(model=name).sort("window_s")

@@ -4,8 +4,9 @@ from collections.abc import Callable, Iterable
 
 import polars as pl
 
-from streamproc.formats.frames import EVENTS, FIELDS, IDS, of_events
+from streamproc.formats.frames import FIELDS, IDS
 from streamproc.messages import wire
+from streamproc.messages.columns import EVENTS, of_events
 from streamproc.messages.events import UNKNOWN, Kind
 
 Reject = Callable[[int, str], None]

@@ -9,13 +9,14 @@ import polars as pl
 
 from streamproc.errors import Mistake
 from streamproc.formats.census import Census
-from streamproc.formats.frames import to_events, to_public
+from streamproc.formats.frames import to_public
 from streamproc.formats.readers import find_sources, read_sources
 from streamproc.formats.reading import Reading
 from streamproc.formats.request import Format, Request
 from streamproc.formats.sorting import SortedEvents
 from streamproc.formats.tables.rows import settle
 from streamproc.formats.writing import write_frames
+from streamproc.messages.columns import to_events
 from streamproc.messages.events import Event
 from streamproc.messages.results import DeadLetter
 
@@ -45,8 +46,11 @@ class Dump:
     def end(self) -> int:
         return self.events.end
 
+    def frames(self) -> Iterator[pl.DataFrame]:
+        return (batch for frame in self.events for batch in frame.iter_slices(BATCH))
+
     def batches(self) -> Iterator[list[Event]]:
-        return (to_events(batch) for frame in self.events for batch in frame.iter_slices(BATCH))
+        return map(to_events, self.frames())
 
     def without_partial(self) -> Self:
         """What is fit to learn from, and to score against."""

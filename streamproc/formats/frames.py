@@ -1,37 +1,15 @@
-"""Events as Polars frames, in our own columns and in the public ones."""
+"""Events as Polars frames in the public columns."""
 
 from collections.abc import Sequence
 from operator import attrgetter
 
 import polars as pl
 
-from streamproc.messages.events import UNKNOWN, Event, Kind
+from streamproc.messages.events import UNKNOWN
 from streamproc.messages.wire import OF_EDGES, TYPES, Message
 
-EVENTS = pl.Schema(
-    {
-        "time": pl.Int64(),
-        "kind": pl.Int8(),
-        "cascade": pl.String(),
-        "user": pl.String(),
-        "other": pl.String(),
-        "followers": pl.Int64(),
-        "text": pl.String(),
-    }
-)
-"""The fields of `Event`, so that sorting by all of them gives its order."""
 FIELDS = Message.__struct_fields__
 IDS = tuple(field for field in FIELDS if field.endswith("_id"))
-KIND_OF_VALUE = {kind.value: kind for kind in Kind}
-
-
-def to_events(frame: pl.DataFrame) -> list[Event]:
-    times, kinds, *rest = (column.to_list() for column in frame)
-    return list(map(Event, times, map(KIND_OF_VALUE.__getitem__, kinds), *rest))
-
-
-def of_events(events: Sequence[Event]) -> pl.DataFrame:
-    return pl.DataFrame({name: list(map(attrgetter(name), events)) for name in EVENTS}, EVENTS)
 
 
 def of_structs(structs: Sequence[object], fields: Sequence[str] = FIELDS) -> pl.DataFrame:

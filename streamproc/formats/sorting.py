@@ -9,7 +9,7 @@ from weakref import finalize
 
 import polars as pl
 
-from streamproc.formats.frames import EVENTS
+from streamproc.messages.columns import EVENTS
 from streamproc.messages.events import NEVER
 
 RUN_ROWS = 4_000_000

@@ -6,11 +6,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from streamproc.errors import Mistake
-from streamproc.formats.frames import of_events, to_public
+from streamproc.formats.frames import to_public
 from streamproc.formats.sorting import SortedEvents
 from streamproc.formats.writing import write_frames
 from streamproc.kafka.following import Subscription
 from streamproc.kafka.steps import now_ms
+from streamproc.messages.columns import of_events
 from streamproc.messages.events import Event
 from streamproc.messages.signals import HEADER
 from streamproc.messages.wire import BadEvent, parse

@@ -26,26 +26,7 @@ class Kind(IntEnum):
     RETRACTED = 24  # subscribers must hear of a deleted post, or of a forgotten user
 
 
-class Share(Struct, array_like=True, frozen=True, order=True, gc=False):
-    """One user's part in a cascade."""
-
-    age_ms: int
-    user: str
-    parent: str
-    followers: int
-    changed: int  # the time of their latest repost or unrepost
-    counted: bool = True
-
-
-class Growth(Struct, array_like=True, frozen=True, order=True, gc=False):
-    """A cascade at some age: the shares that count, oldest first."""
-
-    age_ms: int
-    posted: int
-    shares: list[Share]
-
-
-class Event(Struct, array_like=True, order=True, omit_defaults=True, gc=False):
+class Event(Struct, order=True, gc=False):
     """Events sort into the order in which they take effect, which never depends on arrival."""
 
     time: int
@@ -55,5 +36,3 @@ class Event(Struct, array_like=True, order=True, omit_defaults=True, gc=False):
     other: str = ""  # the followed user, or a repost's parent
     followers: int = UNKNOWN
     text: str = ""
-    growth: Growth | None = None  # of HOT, JOB and OUTCOME, whose user, followers and text are the post's
-    late: bool = False  # stays last: equal events compare their last fields, and `None` has no order

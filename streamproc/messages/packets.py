@@ -3,9 +3,11 @@
 from collections.abc import Iterator
 
 import msgspec
+import polars as pl
 
 from streamproc.errors import Mistake
-from streamproc.messages.events import NEVER, Event
+from streamproc.messages.columns import encode
+from streamproc.messages.events import NEVER
 
 FORMAT_VERSION = 1
 PIECE_BYTES = 256 * 1024
@@ -24,19 +26,17 @@ class Packet(msgspec.Struct, array_like=True, frozen=True):
     source: int
     mark: Mark
     first: int  # the earliest time in the payload
-    payload: bytes  # a piece of an encoded list of events
+    payload: bytes  # a piece of an encoded frame of events
     more: bool  # whether more pieces follow
 
 
 _encode = msgspec.msgpack.Encoder().encode
 _decode = msgspec.msgpack.Decoder(Packet).decode
-decode_events = msgspec.msgpack.Decoder(list[Event]).decode
 
 
-def pack(source: int, mark: Mark, events: list[Event]) -> Iterator[bytes]:
+def pack(source: int, mark: Mark, events: pl.DataFrame) -> Iterator[bytes]:
     """At least one record, and as many as keep each far below Kafka's limit."""
-    payload = _encode(events) if events else b""
-    first = min([event.time for event in events], default=NEVER)
+    payload, first = (encode(events), int(events["time"].to_numpy().min())) if len(events) else (b"", NEVER)
     for start in range(0, len(payload) or 1, PIECE_BYTES):
         end = start + PIECE_BYTES
         yield bytes([FORMAT_VERSION]) + _encode(

@@ -9,17 +9,18 @@ import msgspec
 import numpy as np
 
 from streamproc.bluesky.links import post_url
-from streamproc.messages.events import Event, Growth, Kind
+from streamproc.messages.events import Kind
 from streamproc.messages.results import Alert, Estimate, Forecast, Outcome, Retraction
 from streamproc.metrics import Metric
 from streamproc.models.interface import Model, Observation
 from streamproc.stages.explanation import key_reposters, own_words
-from streamproc.stages.predictor import Report
+from streamproc.stages.reports import Report
 from streamproc.stages.stage import Context, Output, Topic
 from streamproc.state.network import Network
 from streamproc.state.pace import UsualPace
 
 METRICS = {Topic.FORECASTS: Metric.FORECASTS, Topic.ALERTS: Metric.ALERTS, Topic.OUTCOMES: Metric.OUTCOMES}
+JOB, OUTCOME, RETRACTED = Kind.JOB, Kind.OUTCOME, Kind.RETRACTED
 _encode = msgspec.json.Encoder().encode
 
 
@@ -44,30 +45,32 @@ class Alerts:
         self._usual = context.store.value("pace", UsualPace())
 
     def handle(self, reports: list[Report], network: Network) -> list[Output]:
-        jobs = [observation for event, observation in reports if observation and event.kind is Kind.JOB]
-        predictions = self._predict(jobs, network)
+        jobs = [report.observation() for report in reports if report.kind is JOB]
+        predictions = zip(jobs, self._predict(jobs, network), strict=True)
         outputs: list[Output] = []
         causes: list[Cause] = []
-        for event, observation in reports:
-            if event.kind is Kind.RETRACTED:
-                outputs.append(_retraction(event))
+        for report in reports:
+            if report.kind is RETRACTED:
+                outputs.append(_retraction(report))
                 continue
-            if event.growth is None or observation is None:
-                outputs += self._close(event)
+            if report.kind >= OUTCOME:
+                if report.size >= self._rules.min_observed or report.cascade in self._stories:
+                    outputs += self._close(report)
                 continue
-            story = self._stories.setdefault(event.cascade, Story())
-            self._changed.add(event.cascade)
-            if event.kind is Kind.JOB:
-                forecast = self._forecast(event, event.growth, *next(predictions))
+            story = self._stories.setdefault(report.cascade, Story())
+            self._changed.add(report.cascade)
+            if report.kind is JOB:
+                observation, prediction = next(predictions)
+                forecast = self._forecast(report, *prediction)
                 story.forecasts.append(msgspec.convert(forecast, Estimate, from_attributes=True))
                 outputs.append(self._output(Topic.FORECASTS, forecast))
             else:
-                forecast = self._forecast(event, event.growth, None, None, None, 1.0)
+                observation, forecast = report.observation(), self._forecast(report, None, None, None, 1.0)
             if forecast.hot_probability >= self._rules.alert_probability and not story.alerted:
                 story.alerted = True
-                pace = self._usual.multiple(observation.size, event.growth.age_ms)
+                pace = self._usual.multiple(report.size, report.age_ms)
                 causes.append(
-                    Cause("forecast" if event.kind is Kind.JOB else "observed", forecast, observation, pace)
+                    Cause("forecast" if report.kind is JOB else "observed", forecast, observation, pace)
                 )
         return outputs + [self._output(Topic.ALERTS, alert) for alert in self._explain(causes, network)]
 
@@ -92,17 +95,11 @@ class Alerts:
                 raise ArithmeticError(f"{self._name} forecast {row} for the cascade {job.cascade_id!r}")
 
     def _forecast(
-        self,
-        event: Event,
-        growth: Growth,
-        size: float | None,
-        low: float | None,
-        high: float | None,
-        hot: float,
+        self, report: Report, size: float | None, low: float | None, high: float | None, hot: float
     ) -> Forecast:
-        time, window_s = (growth.posted + growth.age_ms) / 1000, growth.age_ms / 1000
-        sizes, post = (len(growth.shares), size, low, high), (event.user or None, event.text or None)
-        return Forecast(event.cascade, time, window_s, *sizes, hot, self._name, *post)
+        time, window_s = (report.posted + report.age_ms) / 1000, report.age_ms / 1000
+        sizes, post = (report.size, size, low, high), (report.user or None, report.text or None)
+        return Forecast(report.cascade, time, window_s, *sizes, hot, self._name, *post)
 
     def _explain(self, causes: list[Cause], network: Network) -> Iterator[Alert]:
         insights = self._model.explain([cause.observation for cause in causes], network) if causes else []
@@ -120,18 +117,19 @@ class Alerts:
                 url=post_url(forecast.cascade_id),
             )
 
-    def _close(self, event: Event) -> list[Output]:
-        if story := self._stories.pop(event.cascade, None):
-            self._changed.add(event.cascade)
-        if event.kind is not Kind.OUTCOME or event.growth is None:
+    def _close(self, report: Report) -> list[Output]:
+        if story := self._stories.pop(report.cascade, None):
+            self._changed.add(report.cascade)
+        if report.kind is not OUTCOME:
             return []
-        size = len(event.growth.shares)
-        if size >= self._rules.min_observed:
-            self._usual.add([share.age_ms for share in event.growth.shares])
+        if report.size >= self._rules.min_observed:
+            self._usual.add(report.observation().ages_s[1:])
         if not story or not story.forecasts:
             return []
-        hot = size >= self._rules.hot_size
-        outcome = Outcome(event.cascade, event.time / 1000, size, hot, story.alerted, story.forecasts)
+        hot = report.size >= self._rules.hot_size
+        outcome = Outcome(
+            report.cascade, report.time / 1000, report.size, hot, story.alerted, story.forecasts
+        )
         return [self._output(Topic.OUTCOMES, outcome)]
 
     def _output(self, topic: Topic, message: Forecast | Outcome) -> Output:
@@ -139,8 +137,8 @@ class Alerts:
         return Output(topic, _encode(message), message.cascade_id.encode())
 
 
-def _retraction(event: Event) -> Output:
+def _retraction(report: Report) -> Output:
     """Every delete and forget is passed on, so no state must remember which posts were ever published."""
-    kind: Literal["delete", "forget"] = "delete" if event.cascade else "forget"
-    retraction = Retraction(kind, event.time / 1000, event.cascade or None, event.user or None)
-    return Output(Topic.RETRACTIONS, _encode(retraction), (event.cascade or event.user).encode())
+    kind: Literal["delete", "forget"] = "delete" if report.cascade else "forget"
+    retraction = Retraction(kind, report.time / 1000, report.cascade or None, report.user or None)
+    return Output(Topic.RETRACTIONS, _encode(retraction), (report.cascade or report.user).encode())

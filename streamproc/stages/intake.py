@@ -3,7 +3,9 @@
 from collections.abc import Sequence
 
 import msgspec
+import polars as pl
 
+from streamproc.messages.columns import of_events
 from streamproc.messages.events import NEVER, Event, Kind
 from streamproc.messages.packets import Mark
 from streamproc.messages.results import DeadLetter
@@ -14,7 +16,6 @@ from streamproc.stages.stage import Context, Output, Record, Topic
 from streamproc.state.clock import QUIET_AFTER_MS
 
 LOG_APPEND_TIME = 1
-FOR_ALL = frozenset({Kind.FORGET, Kind.END})
 
 
 class Progress(msgspec.Struct):
@@ -52,7 +53,7 @@ class Intake:
             if event.time > newest:
                 newest = min(event.time, received_ms)
             self._progress.arrived_ms = received_ms
-        return self.route(events, newest, drained_ms) + rejected
+        return self.route(of_events(events), newest, drained_ms) + rejected
 
     def signal(self, signal: Signal, received_ms: int) -> list[Event]:
         """Take a publisher's word. Returns the event that ends its dump, if it does."""
@@ -67,22 +68,16 @@ class Intake:
             progress.warm_until = max(progress.warm_until, min(signal.warm_until_ms, received_ms))
         return [Event(signal.time_ms, Kind.END)] if ends else []
 
-    def route(self, events: list[Event], newest: int, drained_ms: int = 0) -> list[Output]:
+    def route(self, events: pl.DataFrame, newest: int, drained_ms: int = 0) -> list[Output]:
         """Pass on checked events, which bring this partition's clock to `newest`."""
         context, progress = self._context, self._progress
-        batches: list[list[Event]] = [[] for _ in range(context.targets)]
-        for event in events:
-            if event.kind in FOR_ALL:
-                context.counts[Metric.EVENTS] -= event.kind is Kind.END
-                for batch in batches:
-                    batch.append(event)
-            else:
-                batches[context.owner(event.cascade or event.user)].append(event)
-        context.counts[Metric.EVENTS] += len(events)
+        kinds, cascades = events["kind"].to_numpy(), events["cascade"]
+        context.counts[Metric.EVENTS] += int((kinds != Kind.END).sum())
         progress.watermark = max(progress.watermark, newest - context.rules.grace_ms)
         quiet = drained_ms >= max(progress.arrived_ms + QUIET_AFTER_MS, progress.held_until_ms)
         mark = Mark(progress.watermark, progress.arrived_ms, drained_ms if quiet else 0, progress.warm_until)
-        return context.send(Topic.ROUTED, mark, batches)
+        keys = cascades.zip_with(cascades != "", events["user"])
+        return context.send(Topic.ROUTED, mark, events, (kinds == Kind.FORGET) | (kinds == Kind.END), keys)
 
     def _dead_letter(self, record: Record, reason: str) -> Output:
         self._context.counts[Metric.REJECTED] += 1

@@ -1,13 +1,16 @@
 """What all stages share."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import NamedTuple, Protocol
 from zlib import crc32
 
-from streamproc.messages.events import Event
+import numpy as np
+import polars as pl
+
+from streamproc.arrays import Mask
 from streamproc.messages.packets import Mark, pack
 from streamproc.metrics import Metric
 from streamproc.rules import Rules
@@ -54,14 +57,16 @@ class Context:
     sources: int = 1  # partitions of the stage before
     targets: int = 1  # partitions of the stage after
 
-    def owner(self, key: str) -> int:
-        """The partition of the next stage that handles a cascade or a user."""
-        return crc32(key.encode()) % self.targets
-
-    def send(self, topic: Topic, mark: Mark, batches: Iterable[list[Event]]) -> list[Output]:
-        """A batch for each partition of the next stage. Even an empty one carries the mark."""
+    def send(
+        self, topic: Topic, mark: Mark, events: pl.DataFrame, for_all: Mask, keys: pl.Series
+    ) -> list[Output]:
+        """Each partition of the next stage gets the events whose key it owns, and always the mark."""
+        batches = [events]
+        if self.targets > 1:
+            owners = np.fromiter(map(crc32, keys.cast(pl.Binary).to_list()), np.int64) % self.targets
+            batches = [events.filter(for_all | (owners == target)) for target in range(self.targets)]
         return [
             Output(topic, record, partition=target)
-            for target, events in enumerate(batches)
-            for record in pack(self.partition, mark, events)
+            for target, batch in enumerate(batches)
+            for record in pack(self.partition, mark, batch)
         ]

@@ -1,14 +1,14 @@
 """Merges the packets of several sources into one stream in event-time order."""
 
-from bisect import bisect_left
 from collections.abc import Iterable
 from heapq import heapify, heappop, heappush
-from operator import attrgetter
 
 import msgspec
+import polars as pl
 
-from streamproc.messages.events import NEVER, Event
-from streamproc.messages.packets import Packet, decode_events, unpack
+from streamproc.messages.columns import decode, in_order
+from streamproc.messages.events import NEVER
+from streamproc.messages.packets import Packet, unpack
 from streamproc.state.clock import Clock
 from streamproc.state.store import Store
 
@@ -27,7 +27,7 @@ class Inbox:
     that runs far ahead of the others costs little memory. It stays stored until its last is released.
     """
 
-    def __init__(self, store: Store, sources: int) -> None:
+    def __init__(self, store: Store, sources: int, schema: pl.Schema) -> None:
         self.clock = Clock(store, sources)
         self._position = store.value("inbox", Position())
         self._pieces, self._changed_pieces = store.table("pieces", tuple[int, int], bytes)
@@ -35,7 +35,7 @@ class Inbox:
         self._sealed = [(first, number) for number, (first, _) in self._parcels.items()]
         heapify(self._sealed)
         self._opened: list[tuple[int, int]] = []
-        self._events: list[Event] = []
+        self._held = schema.to_frame()
         self._release()  # these were handled before the restart
 
     @property
@@ -43,7 +43,7 @@ class Inbox:
         """Every event before this time has been released."""
         return self._position.watermark
 
-    def take(self, records: Iterable[bytes]) -> list[Event]:
+    def take(self, records: Iterable[bytes]) -> pl.DataFrame:
         for record in records:
             self._receive(unpack(record))
         self._position.watermark = self._affordable(self.clock.advance(self.watermark))
@@ -73,20 +73,17 @@ class Inbox:
             size += len(self._parcels[number][1])
         return watermark
 
-    def _release(self) -> list[Event]:
-        held = len(self._events)
+    def _release(self) -> pl.DataFrame:
+        frames = [self._held]
         while self._sealed and self._sealed[0][0] < self.watermark:
             _, number = heappop(self._sealed)
-            events = decode_events(self._parcels[number][1])
-            events.sort()
-            heappush(self._opened, (events[-1].time, number))
-            self._events += events
+            frames.append(decode(self._parcels[number][1]))
+            heappush(self._opened, (int(frames[-1]["time"].to_numpy().max()), number))
         while self._opened and self._opened[0][0] < self.watermark:
             _, number = heappop(self._opened)
             del self._parcels[number]
             self._changed_parcels.add(number)
-        if len(self._events) > held:
-            self._events.sort()
-        due = bisect_left(self._events, self.watermark, key=attrgetter("time"))
-        released, self._events = self._events[:due], self._events[due:]
-        return released
+        events = pl.concat(frames, rechunk=True)
+        due = events["time"] < self.watermark
+        self._held = events.filter(~due)
+        return in_order(events.filter(due))

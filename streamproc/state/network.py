@@ -1,80 +1,83 @@
 """What is known of the users: their rolling histories, and the graph between them."""
 
 from collections.abc import Iterable, Iterator
-from itertools import repeat
 
-import numba
 import numpy as np
+import polars as pl
 
+from peg_core.arrays import compiled
 from peg_core.graph import FOLLOW, LEARN, UNFOLLOW, FollowGraph
 from streamproc.arrays import Ints, Rows
-from streamproc.messages.events import NEVER, Event, Kind
+from streamproc.messages.events import NEVER, Kind
+from streamproc.state.names import NOBODY, Names
 from streamproc.state.posts import TEXTLESS, Posts
-from streamproc.state.rows import RowPool, grown, next_stamp
+from streamproc.state.rows import grown, next_stamp
 from streamproc.state.store import Store
 
 HISTORY_LENGTH = 24
-ACTIONS = {Kind.FOLLOW: FOLLOW, Kind.UNFOLLOW: UNFOLLOW, Kind.REPOST: LEARN}
-POST, REPOST, DELETE = Kind.POST, Kind.REPOST, Kind.DELETE
+ACTIONS = np.zeros(Kind.FORGET, np.int8)
+ACTIONS[[Kind.FOLLOW, Kind.UNFOLLOW, Kind.REPOST]] = FOLLOW, UNFOLLOW, LEARN
 
-SavedUser = tuple[str, int, bytes, bytes]
-"""The name, the time last seen, the history and the edges."""
+SavedUser = tuple[int, bytes, bytes]
+"""The time last seen, the history and the edges."""
 
 
 class Network:
     """`histories[user]` holds rows of `posts`, oldest first, padded on the left with -1."""
 
     def __init__(self, store: Store, horizon_ms: int) -> None:
-        saved = dict(store.load("users", int, tuple[str, int, bytes, bytes]))
+        saved = dict(store.load("users", int, tuple[int, bytes, bytes]))
         self._changed: set[int] = store.track("users", self._export)
-        self._pool = RowPool(saved)
-        self._row_of: dict[str, int] = {}
         self._collect_at = 0
         self._retracted: set[int] = set()
+        self.names = Names(store, "names")
         self.posts = Posts(store, horizon_ms)
         self.graph = FollowGraph()
-        self.names = [""] * self._pool.end
-        self.histories: Rows = np.full((self._pool.end, HISTORY_LENGTH), -1, dtype=np.int32)
-        self.history_stamps: Ints = np.full(self._pool.end, next_stamp(), dtype=np.int64)
-        self._seen: Ints = np.full(self._pool.end, NEVER, dtype=np.int64)
-        for row, (name, seen, history, _) in saved.items():
-            self.names[row], self._row_of[name], self._seen[row] = name, row, seen
-            self.histories[row, HISTORY_LENGTH - len(history) // 4 :] = np.frombuffer(history, dtype="<i4")
+        self.histories: Rows = np.full((self.names.end, HISTORY_LENGTH), -1, dtype=np.int32)
+        self.history_stamps: Ints = np.full(self.names.end, next_stamp(), dtype=np.int64)
+        self._seen: Ints = np.full(self.names.end, NEVER, dtype=np.int64)
         if saved:
-            self.graph.restore(np.array(list(saved), dtype=np.int32), [user[3] for user in saved.values()])
+            rows, (seen, histories, edges) = (
+                np.array(list(saved), np.int32),
+                zip(*saved.values(), strict=True),
+            )
+            padded = b"".join(history.rjust(4 * HISTORY_LENGTH, b"\xff") for history in histories)
+            self._seen[rows], self.histories[rows] = seen, np.frombuffer(padded, "<i4").reshape(len(rows), -1)
+            self.graph.restore(rows, edges)
 
     def rows(self, users: Iterable[str]) -> Rows:
         """Each user's row, or -1 for a stranger."""
-        return np.fromiter(map(self._row_of.get, users, repeat(-1)), dtype=np.int32)
+        return self.names.find(users)
 
-    def apply(self, events: list[Event]) -> None:
+    def apply(self, events: pl.DataFrame) -> None:
         """Take in posts, reposts, follows, unfollows and deletes, in order."""
-        known, join = self._row_of.get, self._join
-        steps: list[int] = []
-        for event in events:
-            kind, other, post = event.kind, -1, -1
-            if kind is REPOST:
-                post = self.posts.row(event)
-            elif kind is POST:
-                post = self.posts.add(event)
-            elif kind is DELETE:
-                self._retracted.update(self.posts.by_cascade(event.cascade))
-                continue
-            elif kind is Kind.UNFOLLOW and min(known(event.user, -1), known(event.other, -1)) < 0:
-                continue
-            if (user := known(event.user, -1)) < 0:
-                user = join(event.user)
-            if event.other and (other := known(event.other, -1)) < 0:
-                other = join(event.other)
-            steps += event.time, user, post, other, ACTIONS.get(kind, 0)
-        self._take(np.array(steps, dtype=np.int64).reshape(-1, 5))
-        if events and len(self.posts) > self._collect_at:
-            self._collect_posts(events[-1].time)
+        times, kinds = events["time"].to_numpy(), events["kind"].to_numpy()
+        posts, deleted = self.posts.apply(events)
+        self._retracted.update(deleted)
+        pairs, unfollows = (
+            np.stack([events["user"].to_numpy(), events["other"].to_numpy()]),
+            kinds == Kind.UNFOLLOW,
+        )
+        rows = np.empty(pairs.shape, np.int32)
+        rows[:, ~unfollows] = self.names.enter(pairs[:, ~unfollows].ravel().tolist()).reshape(2, -1)
+        known = self.names.find(pairs[:, unfollows].ravel().tolist()).reshape(2, -1)
+        rows[:, unfollows] = np.where((known != NOBODY).all(axis=0), known, NOBODY)
+        users, others = rows
+
+        self.histories = grown(self.histories, self.names.end, -1)
+        self.history_stamps = grown(self.history_stamps, self.names.end, next_stamp())
+        self._seen = grown(self._seen, self.names.end, NEVER)
+        _roll(times, users, others, posts, self.histories, self.history_stamps, self._seen, next_stamp())
+        edges = others != NOBODY
+        self.graph.apply(ACTIONS[kinds[edges]], users[edges], others[edges])
+        self._changed.update(rows[rows != NOBODY].tolist())
+        if len(events) and len(self.posts) > self._collect_at:
+            self._collect_posts(times[-1])
 
     def forget(self, user: str) -> None:
         self._retracted.update(self.posts.by_author(user))
-        if user in self._row_of:
-            self._erase_users(self.rows([user]))
+        if (rows := self.rows([user])) != NOBODY:
+            self._erase_users(rows)
 
     def expire(self, idle_before: int, now: int) -> None:
         self._erase_users(np.flatnonzero((self._seen > NEVER) & (self._seen < idle_before)).astype(np.int32))
@@ -91,52 +94,36 @@ class Network:
             self.posts.remove(rows)
             self._retracted.clear()
 
-    def _join(self, user: str) -> int:
-        row = self._row_of[user] = self._pool.take()
-        self.names[row : row + 1] = [user]
-        return row
-
-    def _take(self, steps: Ints) -> None:
-        self.histories = grown(self.histories, self._pool.end, -1)
-        self.history_stamps = grown(self.history_stamps, self._pool.end, next_stamp())
-        self._seen = grown(self._seen, self._pool.end, NEVER)
-        _roll(steps, self.histories, self.history_stamps, self._seen, next_stamp())
-        _, followers, _, followed, actions = steps[steps[:, 3] >= 0].T
-        self.graph.apply(actions.astype(np.int8), followers.astype(np.int32), followed.astype(np.int32))
-        self._changed.update(steps[:, 1].tolist(), followed.tolist())
-
     def _collect_posts(self, now: int) -> None:
         self.erase_retracted()
         self.posts.collect(self.histories, now)
-        self._collect_at = len(self.posts) + max(len(self.posts), len(self._pool)) // 2
+        self._collect_at = len(self.posts) + max(len(self.posts), len(self.names)) // 2
 
     def _erase_users(self, rows: Rows) -> None:
-        for row in rows.tolist():
-            del self._row_of[self.names[row]]
-            self.names[row] = ""
+        self.names.remove(rows)
         self.histories[rows], self.history_stamps[rows], self._seen[rows] = -1, next_stamp(), NEVER
         self._changed.update(rows.tolist(), self.graph.isolate(rows).tolist())
-        self._pool.give_back(rows.tolist())
 
     def _export(self, rows: list[int]) -> Iterator[SavedUser | None]:
         index = np.array(rows, dtype=np.int32)
         histories = self.histories[index]
         filled = histories >= 0
         packed, ends = histories[filled].astype("<i4").tobytes(), (4 * filled.sum(axis=1).cumsum()).tolist()
-        columns = rows, self._seen[index].tolist(), [0, *ends], ends, self.graph.export(index)
-        for row, seen, start, end, edges in zip(*columns, strict=False):
-            yield (self.names[row], seen, packed[start:end], edges) if self.names[row] else None
+        columns = self._seen[index].tolist(), [0, *ends], ends, self.graph.export(index)
+        for seen, start, end, edges in zip(*columns, strict=False):
+            yield (seen, packed[start:end], edges) if seen > NEVER else None
 
 
-@numba.njit(cache=True)
-def _roll(steps: Ints, histories: Rows, stamps: Ints, seen: Ints, stamp: int) -> None:
-    for step in range(len(steps)):
-        time, user, post, other = steps[step, 0], steps[step, 1], steps[step, 2], steps[step, 3]
-        seen[user] = max(seen[user], time)
-        if other >= 0:
-            seen[other] = max(seen[other], time)
-        if post >= 0:
+@compiled
+def _roll(
+    times: Ints, users: Rows, others: Rows, posts: Rows, histories: Rows, stamps: Ints, seen: Ints, stamp: int
+) -> None:
+    for step, time in enumerate(times):
+        for user in users[step], others[step]:
+            if user != NOBODY:
+                seen[user] = max(seen[user], time)
+        if posts[step] >= 0:
+            history, stamps[users[step]] = histories[users[step]], stamp
             for place in range(HISTORY_LENGTH - 1):
-                histories[user, place] = histories[user, place + 1]
-            histories[user, -1] = post
-            stamps[user] = stamp
+                history[place] = history[place + 1]
+            history[-1] = posts[step]

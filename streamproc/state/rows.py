@@ -17,7 +17,7 @@ class RowPool:
     def __init__(self, taken: Iterable[int]) -> None:
         used = set(taken)
         self.end = max(used, default=-1) + 1
-        self._free = [row for row in range(self.end) if row not in used]
+        self._free = [row for row in range(self.end) if row not in used][::-1]
 
     def __len__(self) -> int:
         return self.end - len(self._free)
@@ -28,11 +28,16 @@ class RowPool:
         self.end += 1
         return self.end - 1
 
+    def take_many(self, count: int) -> list[int]:
+        reused = [self._free.pop() for _ in range(min(count, len(self._free)))]
+        start, self.end = self.end, self.end + count - len(reused)
+        return [*reused, *range(start, self.end)]
+
     def give_back(self, rows: Iterable[int]) -> None:
         self._free += rows
 
 
-def grown(array: NDArray[T], rows: int, fill: int) -> NDArray[T]:
+def grown(array: NDArray[T], rows: int, fill: int | str) -> NDArray[T]:
     """The array itself if it has that many rows, else a longer copy with room to spare."""
     if rows <= len(array):
         return array

@@ -9,6 +9,8 @@ K = TypeVar("K")
 V = TypeVar("V")
 Changes = dict[bytes, bytes | None]
 """Encoded rows by key. `None` deletes a row."""
+Export = Callable[[], Iterable[tuple[object, object]]]
+"""Gives the keys that changed since it was last called, each with its value or `None`."""
 
 _encode = msgspec.msgpack.Encoder().encode
 
@@ -18,17 +20,23 @@ class Store:
 
     def __init__(self, saved: Callable[[bytes], Iterable[tuple[bytes, bytes]]] = lambda _: ()) -> None:
         self._saved = saved
-        self._tracked: list[tuple[bytes, set[Any], Callable[[Any], Iterable[object]]]] = []
+        self._exports: list[tuple[bytes, Export]] = []
+        self._tracked: list[set[Any]] = []
 
     def load(self, table: str, key: type[K], value: type[V]) -> Iterator[tuple[K, V]]:
         prefix = _prefix(table)
         read_key, read_value = msgspec.msgpack.Decoder(key).decode, msgspec.msgpack.Decoder(value).decode
         return ((read_key(k[len(prefix) :]), read_value(v)) for k, v in self._saved(prefix))
 
+    def export(self, table: str, changes: Export) -> None:
+        """A table that keeps track of its own changes."""
+        self._exports.append((_prefix(table), changes))
+
     def track(self, table: str, read: Callable[[list[K]], Iterable[object]]) -> set[K]:
         """The set in which to note changed keys. `read` gives their values, `None` for a deleted row."""
         changed: set[K] = set()
-        self._tracked.append((_prefix(table), changed, read))
+        self._tracked.append(changed)
+        self.export(table, lambda: zip(keys, read(keys), strict=True) if (keys := list(changed)) else ())
         return changed
 
     def table(self, name: str, key: type[K], value: type[V]) -> tuple[dict[K, V], set[K]]:
@@ -39,27 +47,22 @@ class Store:
     def value(self, name: str, default: V) -> V:
         """A small mutable object that is saved with every batch."""
         current = dict(self.load(name, int, type(default))).get(0, default)
-        self._tracked.append((_prefix(name), _Always([0]), lambda _: [current]))
+        self.export(name, lambda: [(0, current)])
         return current
 
     def changes(self) -> Changes:
         """The rows that changed since the last call."""
-        changes: Changes = {}
-        for prefix, changed, read in self._tracked:
-            if keys := list(changed):
-                for key, value in zip(keys, read(keys), strict=True):
-                    changes[prefix + _encode(key)] = None if value is None else _encode(value)
+        changes = {
+            prefix + _encode(key): None if value is None else _encode(value)
+            for prefix, export in self._exports
+            for key, value in export()
+        }
         self.discard_changes()
         return changes
 
     def discard_changes(self) -> None:
-        for _, changed, _ in self._tracked:
+        for changed in self._tracked:
             changed.clear()
-
-
-class _Always(set[int]):
-    def clear(self) -> None:
-        pass
 
 
 def _prefix(table: str) -> bytes:

@@ -5,6 +5,7 @@ import pytest
 from scipy.integrate import solve_ivp
 
 from streamproc.errors import NotApplicable
+from streamproc.messages.columns import of_events
 from streamproc.messages.events import Event, Kind
 from streamproc.models import catalog
 from streamproc.models.baselines.neural import neighbourhood
@@ -25,7 +26,9 @@ WORDS = [[f"{stem}{number}" for number in range(40)] for stem in ("goal", "vote"
 
 def network_of(follows=()):
     network = Network(Store(), 86_400_000)
-    network.apply([Event(0, Kind.FOLLOW, "", follower, followed) for follower, followed in follows])
+    network.apply(
+        of_events([Event(0, Kind.FOLLOW, "", follower, followed) for follower, followed in follows])
+    )
     return network
 
 

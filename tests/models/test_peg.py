@@ -5,6 +5,7 @@ import pytest
 import torch
 
 from streamproc.errors import Mistake
+from streamproc.messages.columns import of_events
 from streamproc.messages.events import Event, Kind
 from streamproc.models import peg
 from streamproc.models.interface import Labels, Observation, Plan
@@ -38,7 +39,7 @@ class Town:
         self.posts += 1
         post, name = f"post{self.posts}", f"author{author}"
         reposts = [Event(1, Kind.REPOST, post, fan, name if self.graph else "") for fan in self.fans(author)]
-        self.network.apply([Event(0, Kind.POST, post, name, text=self.text(topic)), *reposts])
+        self.network.apply(of_events([Event(0, Kind.POST, post, name, text=self.text(topic)), *reposts]))
 
     def observe(self, author, topic, window_s=600.0):
         users = [f"author{author}", *self.fans(author)[: SIZE - 1], "stranger"]
@@ -108,7 +109,7 @@ def test_warm_caches_follow_the_network(model, reload, town, change):
     observations = town.survey()
     before = model.sizes(observations, town.network)
     if change == "delete":
-        town.network.apply([Event(2, Kind.DELETE, f"post{town.posts}")])
+        town.network.apply(of_events([Event(2, Kind.DELETE, f"post{town.posts}")]))
     elif change == "forget":
         town.network.forget("fan0-07")
     town.share(0, 1)

@@ -8,6 +8,7 @@ import polars as pl
 import pytest
 
 from streamproc.formats.dump import read_dump, write_dump
+from streamproc.messages.columns import of_events
 from streamproc.messages.events import Event, Kind
 from streamproc.models import plus
 from streamproc.models.interface import Plan
@@ -195,9 +196,11 @@ def test_the_likely_next_are_exposed_users_who_like_the_subject(trial):
     def likely_next(liked, other):
         posts = dict.fromkeys(["author", "fan", "stranger", "reposter"], liked) | {"cynic": other}
         network = Network(Store(), 1_000 * DAY_S)
-        network.apply([Event(0, Kind.POST, user, user, text=text) for user, text in posts.items()])
+        network.apply(of_events([Event(0, Kind.POST, user, user, text=text) for user, text in posts.items()]))
         network.apply(
-            [Event(0, Kind.FOLLOW, user=user, other="author") for user in ("cynic", "fan", "reposter")]
+            of_events(
+                [Event(0, Kind.FOLLOW, user=user, other="author") for user in ("cynic", "fan", "reposter")]
+            )
         )
         job = replace(trial.jobs[0], text=liked, users=["author", "reposter"])
         return trial.models["peg-plus"].explain([job], network)[0].likely_next

@@ -52,12 +52,14 @@ def test_forgetting_erases_a_user_at_once_and_changes_no_size():
         post(0, "old", "leaver", text="old secret"), *reposts(5, 1, "old"), follow(1, "leaver", "friend")
     )
     pipeline.send(post(2 * HOUR, user="leaver", text="new secret"), *reposts(4, 2 * HOUR)).reach(2 * HOUR)
-    assert all(trace in pipeline.state for trace in (b"old secret", b"new secret", b"records/\xa6leaver"))
+    assert all(trace in pipeline.state for trace in (b"old secret", b"new secret"))
+    assert b"leaver" in pipeline.disks[STEPS[2], 0][b"recorded/\0"]
     pipeline.send(
         event("forget", 2 * HOUR + 20, user_id="leaver"), event("forget", 2 * HOUR + 20, user_id="reader0")
     )
     pipeline.reach(2 * HOUR + 20)
     assert b"secret" not in pipeline.state
+    assert not any(b"leaver" in row for row in pipeline.disks[STEPS[2], 0].values())
     pipeline.send(repost(2 * HOUR + 60, "last"))
     network = stored_network(pipeline, 5 * HOUR)
     assert (b"leaver" in pipeline.state, b"reader0" in pipeline.state) == (False, False)

@@ -70,7 +70,7 @@ class Preferences:
 
     def _compute(self, users: Rows, network: Network) -> Tensor:
         def read(posts: Rows) -> Tensor:
-            return self._read([network.posts.texts[post] for post in posts.tolist()])
+            return self._read(network.posts.texts[posts].tolist())
 
         histories, places = distinct_rows(network.histories[users])
         posts, histories = distinct_posts(histories)

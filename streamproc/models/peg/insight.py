@@ -1,7 +1,5 @@
 """What PEG can tell of an alert: its topic's words, and who will repost next."""
 
-from collections.abc import Sequence
-
 import numpy as np
 from numpy.typing import NDArray
 from torch import Tensor
@@ -9,6 +7,7 @@ from torch import Tensor
 from peg_core.topics import TopicModel
 from streamproc.arrays import Rows
 from streamproc.models.peg.vocabulary import Vocabulary
+from streamproc.state.names import Names
 
 TOPIC_WORDS, LIKELY_NEXT = 6, 3
 TIE = 1e-4  # chances this close, relatively, differ only by rounding
@@ -24,11 +23,11 @@ def topic_words(theta: Tensor, topics: TopicModel, vocabulary: Vocabulary) -> li
     return [vocabulary.words[word] for word in ranked[:TOPIC_WORDS].tolist()]
 
 
-def likeliest(users: Rows, chances: NDArray[np.float32], names: Sequence[str]) -> list[str]:
+def likeliest(users: Rows, chances: NDArray[np.float32], names: Names) -> list[str]:
     """Ties go by name, since rows differ from one worker to the next."""
     found: list[str] = []
     while len(found) < LIKELY_NEXT and chances.any():
         tied = chances >= chances.max() * (1 - TIE)
-        found += sorted(names[user] for user in users[tied].tolist())
+        found += sorted(names[users[tied]])
         chances = chances * ~tied
     return found[:LIKELY_NEXT]

@@ -8,7 +8,7 @@ import numpy as np
 
 from peg_core import subgraph
 from peg_core.indexing import Groups, Numbering
-from streamproc.arrays import Ints, Mask, Rows
+from streamproc.arrays import Ints, Mask, Rows, Texts
 from streamproc.models.interface import Observation
 from streamproc.models.peg import inputs
 from streamproc.state.network import HISTORY_LENGTH, Network
@@ -143,11 +143,11 @@ class Recording:
         self.histories[start:] = self._with_text_rows(network.histories[users], network.posts.texts)
         return np.arange(start, self._history_count, dtype=np.int32)
 
-    def _with_text_rows(self, histories: Rows, texts: Sequence[str]) -> Rows:
+    def _with_text_rows(self, histories: Rows, texts: Sequence[str] | Texts) -> Rows:
         posts, histories = inputs.distinct_posts(histories)
         return np.append(self._text_rows(texts, posts), np.int32(-1))[histories]
 
-    def _text_rows(self, texts: Sequence[str], chosen: Rows | Ints) -> Rows:
+    def _text_rows(self, texts: Sequence[str] | Texts, chosen: Rows | Ints) -> Rows:
         return np.array(
             [self.texts.setdefault(texts[each], len(self.texts)) for each in chosen.tolist()], np.int32
         )

@@ -33,7 +33,7 @@ def keys_of_names(names: Iterable[str]) -> Rows:
 
 def keys_of_rows(rows: Rows, network: Network) -> Rows:
     def hashed(stale: Rows) -> Rows:
-        return keys_of_names(network.names[row] for row in stale.tolist())
+        return keys_of_names(network.names[stale])
 
     return _KEYS.setdefault(network, Versions()).get(rows, network.history_stamps, hashed)
 
