@@ -99,7 +99,7 @@ class Extractor:
         return Reach(roll.users, levels[0], adopter_nodes, hops, last, lanes, pair_sources, row_nodes)
 
     def _step(self, graph: Graph, sources: Groups) -> Step:
-        audience, fan_out = _neighbours(graph.audiences, sources)
+        audience, fan_out = neighbours(graph.audiences, sources)
         reached, kept, targets = self.numbering.union(sources, audience)
         return Step(reached, kept, targets, fan_out, *transpose(targets, fan_out, len(reached.users)))
 
@@ -111,14 +111,14 @@ class Extractor:
         return Hop(step, nodes[softmaxes], softmaxes, nodes, roll.numbers(speakers), counts)
 
     def _later_hop(self, graph: Graph, roll: Roll, changed: Groups, step: Step) -> Hop:
-        speakers, counts = _neighbours(graph.sources, step.reached)
+        speakers, counts = neighbours(graph.sources, step.reached)
         heard, own, places = self.numbering.union(changed, speakers)
         nodes, heard_nodes = (roll.numbers(each.users) + len(own) for each in (step.reached, heard))
         heard_nodes[own] = nodes[step.kept] = np.arange(len(own))
         return Hop(step, nodes, np.arange(len(nodes), dtype=np.int32), nodes, heard_nodes[places], counts)
 
 
-def _neighbours(side: Ragged, groups: Groups) -> tuple[Groups, Ints]:
+def neighbours(side: Ragged, groups: Groups) -> tuple[Groups, Ints]:
     users, sizes = side.neighbours(groups.users)
     return Groups(users, offsets(sizes)[groups.bounds]), sizes
 

@@ -12,7 +12,7 @@ RUN = regex.compile(
     rf"|[[\p{{L}}\p{{M}}\p{{N}}]--[\p{{Han}}\p{{Hiragana}}\p{{Katakana}}ー{UNSPACED}]]{{2,}}",
     regex.VERSION1,
 )
-ASCII_WORD = regex.compile(r"[a-z0-9]{2,}")
+ASCII_GAPS = bytes(code if chr(code).isalnum() else ord(" ") for code in range(256))
 LETTER = regex.compile(r"\X")
 
 
@@ -25,9 +25,11 @@ def words(text: str) -> list[str]:
     >>> words("Floods in 北京大学! https://example.com")
     ['floods', 'in', '北京大学']
     """
-    text = NOISE.sub(" ", unicodedata.normalize("NFKC", text).casefold())
+    text = unicodedata.normalize("NFKC", text).casefold()
+    if "@" in text or "://" in text:
+        text = NOISE.sub(" ", text)
     if text.isascii():
-        return ASCII_WORD.findall(text)
+        return [word for word in text.encode().translate(ASCII_GAPS).decode().split() if len(word) > 1]
     found: list[str] = []
     for run in RUN.finditer(text):
         if run["han"]:

@@ -20,7 +20,7 @@ from streamproc.messages.columns import to_events
 from streamproc.messages.events import Event
 from streamproc.messages.results import DeadLetter
 
-BATCH = 20_000
+FRAME, BATCH = 100_000, 20_000
 
 
 @dataclass(frozen=True)
@@ -46,11 +46,11 @@ class Dump:
     def end(self) -> int:
         return self.events.end
 
-    def frames(self) -> Iterator[pl.DataFrame]:
-        return (batch for frame in self.events for batch in frame.iter_slices(BATCH))
+    def frames(self, size: int = FRAME) -> Iterator[pl.DataFrame]:
+        return (batch for frame in self.events for batch in frame.iter_slices(size))
 
     def batches(self) -> Iterator[list[Event]]:
-        return map(to_events, self.frames())
+        return map(to_events, self.frames(BATCH))
 
     def without_partial(self) -> Self:
         """What is fit to learn from, and to score against."""

@@ -5,7 +5,6 @@ from operator import attrgetter
 
 import polars as pl
 
-from streamproc.arrays import Texts
 from streamproc.messages.events import Event, Kind
 
 EVENTS = pl.Schema(
@@ -43,8 +42,8 @@ def of_events(events: Sequence[Event]) -> pl.DataFrame:
     return pl.DataFrame({name: list(map(attrgetter(name), events)) for name in EVENTS}, EVENTS)
 
 
-def strings(texts: Texts) -> pl.Series:
-    return pl.Series(texts.tolist(), dtype=pl.String)
+def strings(texts: list[str]) -> pl.Series:
+    return pl.Series(texts, dtype=pl.String)
 
 
 def in_order(frame: pl.DataFrame) -> pl.DataFrame:

@@ -102,8 +102,11 @@ class Alerts:
         return Forecast(report.cascade, time, window_s, *sizes, hot, self._name, *post)
 
     def _explain(self, causes: list[Cause], network: Network) -> Iterator[Alert]:
-        insights = self._model.explain([cause.observation for cause in causes], network) if causes else []
-        for (trigger, forecast, observation, pace), insight in zip(causes, insights, strict=True):
+        if not causes:
+            return
+        observations = [cause.observation for cause in causes]
+        reasons = self._model.explain(observations, network), key_reposters(observations, network)
+        for (trigger, forecast, observation, pace), insight, reposters in zip(causes, *reasons, strict=True):
             yield Alert(
                 **msgspec.structs.asdict(forecast),
                 alert_id=str(
@@ -112,7 +115,7 @@ class Alerts:
                 trigger=trigger,
                 topic_words=insight.topic_words or own_words(observation.text),
                 pace=pace,
-                key_reposters=key_reposters(observation, network),
+                key_reposters=reposters,
                 likely_next=insight.likely_next,
                 url=post_url(forecast.cascade_id),
             )

@@ -56,7 +56,7 @@ class Cascades:
         for name in "time", "kind", "followers":
             numbered[name] = events[name].to_numpy()
         for name, names in ("cascade", ledger.cascades), ("user", ledger.users), ("other", ledger.users):
-            numbered[name] = names.enter(events[name].to_list())
+            numbered[name] = names.enter(events[name])
         numbered["late"] = numbered["time"] < began
 
         *told, closed = lifecycle.run(

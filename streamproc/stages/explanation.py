@@ -1,6 +1,7 @@
 """The parts of an alert's explanation that need no model."""
 
 from collections import Counter
+from collections.abc import Iterator, Sequence
 from heapq import nsmallest
 
 import numpy as np
@@ -19,9 +20,14 @@ def own_words(text: str) -> list[str]:
     return sorted(counts, key=lambda word: -counts[word] * len(word))[:WORDS]
 
 
-def key_reposters(observation: Observation, network: Network) -> list[str]:
+def key_reposters(observations: Sequence[Observation], network: Network) -> Iterator[list[str]]:
     """The reposters who drew the most reposts, then those with the most followers."""
-    drawn = np.bincount(observation.parents[observation.parents >= 0], minlength=len(observation.users))
-    audience = np.fmax(observation.followers, network.graph.follower_counts(network.rows(observation.users)))
-    ranks = list(zip((-drawn).tolist(), (-audience).tolist(), observation.users, strict=True))[1:]
-    return [user for *_, user in nsmallest(REPOSTERS, (rank for rank in ranks if rank[2] and any(rank[:2])))]
+    rows = network.rows([user for each in observations for user in each.users])
+    bounds = np.cumsum([len(each.users) for each in observations], dtype=int)
+    for each, known in zip(observations, np.split(network.graph.follower_counts(rows), bounds), strict=False):
+        drawn = np.bincount(each.parents[each.parents >= 0], minlength=len(each.users))
+        ranks = list(
+            zip((-drawn).tolist(), (-np.fmax(each.followers, known)).tolist(), each.users, strict=True)
+        )
+        best = nsmallest(REPOSTERS, (rank for rank in ranks[1:] if rank[2] and (rank[0] or rank[1])))
+        yield [user for *_, user in best]

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from peg_core.arrays import compiled, subroutine
 from streamproc.arrays import Ints
 from streamproc.messages.events import Kind
-from streamproc.state.book import CLOSED, DELETED, NONE, OPEN, Book
+from streamproc.state.book import CLOSED, DELETED, NONE, OPEN, Book, file_share, find_share
 from streamproc.state.log import END, START, append, at, edit
 from streamproc.state.names import NOBODY
 
@@ -126,9 +126,10 @@ def _share(book: Book, terms: Terms, told: Told, event: Event, now: int) -> None
 @subroutine
 def _count(book: Book, serial: int, event: Event) -> bool:
     """Apply a repost or an unrepost, of which each user's latest stands. True if the size grew."""
-    post, key, counted = at(book.posts, serial), (serial, np.int64(event.user)), event.kind == Kind.REPOST
-    if key in book.places:
-        before = edit(book.shares, book.places[key])
+    post, counted = at(book.posts, serial), event.kind == Kind.REPOST
+    place = find_share(book, serial, event.user)
+    if place != NONE:
+        before = edit(book.shares, place)
         if event.time > before.changed or (event.time == before.changed and not counted):
             before.changed = event.time
             if before.counted and not counted:
@@ -137,11 +138,12 @@ def _count(book: Book, serial: int, event: Event) -> bool:
             return False
         if before.counted or not counted:
             return False
-    place = book.places[key] = append(book.shares)
+    place = append(book.shares)
     share = at(book.shares, place)
     share.post, share.previous, share.age_ms = serial, post.last, max(event.time - post.time, 0)
     share.user, share.parent, share.followers = event.user, event.other, event.followers
     share.changed, share.counted = event.time, counted
+    file_share(book.shares, book.buckets, place)
     post.last, post.size = place, post.size + counted
     return bool(counted)
 
@@ -236,11 +238,7 @@ def _enter(book: Book, terms: Terms, event: Event, time: int, state: int) -> int
 @subroutine
 def _close(book: Book, told: Told, serial: int) -> None:
     post = edit(book.posts, serial)
-    post.state, book.current[post.cascade], place = CLOSED, NONE, post.last
-    while place != NONE:
-        share = at(book.shares, place)
-        book.places.pop((serial, np.int64(share.user)), place)
-        place = share.previous
+    post.state, book.current[post.cascade] = CLOSED, NONE
     told.closed.append(serial)
 
 

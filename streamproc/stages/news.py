@@ -21,10 +21,9 @@ def of_cascades(ledger: Ledger, news: Ints, sharers: Ints) -> pl.DataFrame:
     times, kinds, serials, users, others, late, ages_ms = news.T
     posts = ledger.posts[serials]
     worded = ((kinds == Kind.POST) | (kinds == Kind.HOT) | (kinds == Kind.JOB)) & (users != NOBODY)
-    texts = np.full(len(news), "", dtype=object)
-    texts[worded] = ledger.texts[serials[worded]]
-    words = ledger.cascades[posts["cascade"]], ledger.users[users], ledger.users[others], texts
-    columns = times, kinds, *map(strings, words), late != 0, posts["time"], ages_ms
+    texts = strings(["", *ledger.texts[serials[worded]]]).gather(worded.cumsum() * worded)
+    ids = ledger.cascades[posts["cascade"]], ledger.users[users], ledger.users[others]
+    columns = times, kinds, *ids, texts, late != 0, posts["time"], ages_ms
     return pl.DataFrame(dict(zip(NEWS, [*columns, _lists(ledger, sharers, len(news))], strict=True)), NEWS)
 
 
@@ -37,7 +36,7 @@ def _lists(ledger: Ledger, sharers: Ints, count: int) -> pl.Series:
     firsts = np.flatnonzero(np.diff(news, prepend=count))
     places = _places(users, parents, np.append(firsts, len(news)), np.empty(ledger.users.end + 1, np.int32))
     flat = pl.DataFrame(
-        {"age_ms": ages_ms, "user": strings(ledger.users[users]), "parent": places, "followers": followers}
+        {"age_ms": ages_ms, "user": ledger.users[users], "parent": places, "followers": followers}
     )
     runs = pl.DataFrame({"news": pl.Series(news).set_sorted(descending=True), "sharers": flat.to_struct()})
     lists = runs.group_by("news", maintain_order=True).agg("sharers")["sharers"]

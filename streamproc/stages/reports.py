@@ -43,10 +43,8 @@ class Report(Struct, gc=False):
 
     def observation(self) -> Observation:
         """An outcome's has no track records."""
-        own, (users, ages_s, followers, parents, records) = (
-            slice(self.first, self.first + self.size + 1),
-            self.sharers,
-        )
+        users, ages_s, followers, parents, records = self.sharers
+        own = slice(self.first, self.first + self.size + 1)
         return Observation(
             self.cascade,
             self.text,
@@ -74,9 +72,9 @@ class Reports:
         flat = news["sharers"].drop_nulls().explode().struct.unnest()
         followers = flat["followers"].to_numpy().astype(np.float64)
         followers[followers == UNKNOWN] = np.nan
-        self._users = flat["user"].to_numpy()
+        self._users = flat["user"]
         self._sharers = Sharers(
-            self._users.tolist(),
+            self._users.to_list(),
             flat["age_ms"].to_numpy() / 1000,
             followers,
             flat["parent"].to_numpy().astype(np.int64),

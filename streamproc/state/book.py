@@ -3,11 +3,13 @@
 from typing import Any, NamedTuple
 
 import numpy as np
+import polars as pl
 from numba import typed, types
 from numpy.typing import NDArray
 
-from peg_core.arrays import compiled
+from peg_core.arrays import compiled, subroutine
 from streamproc.arrays import Ints
+from streamproc.messages.columns import strings
 from streamproc.messages.events import NEVER, Kind
 from streamproc.state.log import END, START, Log, Ring, at
 from streamproc.state.names import Names
@@ -37,6 +39,7 @@ SHARE = np.dtype(
     [
         ("post", "<i8"),
         ("previous", "<i8"),  # share of the same post
+        ("collision", "<i8"),  # the previous share in its bucket. It is worked out again on restoring
         ("age_ms", "<i8"),
         ("followers", "<i8"),
         ("changed", "<i8"),  # the time of the user's latest repost or unrepost
@@ -58,7 +61,8 @@ EVENT = np.dtype(
         ("taken", "?"),  # a post or delete got a row, or an orphan found its post
     ]
 )
-PAIR, TIMER = types.UniTuple(types.int64, 2), types.UniTuple(types.int64, 3)
+TIMER = types.UniTuple(types.int64, 3)
+SCATTER = 0x9E3779B1
 
 
 class Book(NamedTuple):
@@ -70,7 +74,7 @@ class Book(NamedTuple):
     current: Ints  # [cascades], the post that isn't CLOSED, or NONE
     waiting: Ints  # [cascades], the newest orphan
     forgotten: Ints  # [users], when
-    places: dict[tuple[int, int], int]  # (post, user): their newest share
+    buckets: Ints  # the newest share, by a hash of its post and user
     timers: list[tuple[int, int, int]]  # a heap of (time, post, age)
 
 
@@ -82,9 +86,9 @@ class Ledger:
         self.posts, self.texts = Log(store, "posts", POST), Log(store, "texts", object)
         self.shares, self.orphans = Log(store, "shares", SHARE), Log(store, "orphans", EVENT)
         self.forgotten = Retractions(store, "forgotten")
-        self._current = self._waiting = self._forgotten = np.zeros(0, np.int64)
-        self._places, self._timers = _containers()
-        forgotten = self.users.enter(user for (user,) in self.forgotten.all)
+        self._current = self._waiting = self._forgotten = self._buckets = np.zeros(0, np.int64)
+        self._timers = _no_timers()
+        forgotten = self.users.enter(self._forgotten_ids())
         book = self.book(0)
         book.forgotten[forgotten] = list(self.forgotten.all.values())
         _index(book)
@@ -97,8 +101,10 @@ class Ledger:
         self._current = grown(self._current, self.cascades.end, NONE)
         self._waiting = grown(self._waiting, self.cascades.end, NONE)
         self._forgotten = grown(self._forgotten, self.users.end + 1, NEVER)  # and one for NOBODY
+        if len(self._buckets) < len(self.shares.ring.rows):
+            self._buckets = _buckets(self.shares.ring)
         rings = self.posts.ring, self.shares.ring, self.orphans.ring
-        return Book(*rings, self._current, self._waiting, self._forgotten, self._places, self._timers)
+        return Book(*rings, self._current, self._waiting, self._forgotten, self._buckets, self._timers)
 
     def erase_forgotten_texts(self, events: NDArray[Any]) -> None:
         """After these events: among all posts if there was a forget, and otherwise among the new ones."""
@@ -116,17 +122,53 @@ class Ledger:
         shares = shares[shares["post"] >= self.posts.serials.start]
         posts, shares = posts[posts["state"] != CLOSED], shares[self.posts[shares["post"]]["state"] == OPEN]
         self.cascades.remove(self.cascades.all_but(posts["cascade"], orphans["cascade"]))
-        forgotten = self.users.find(user for (user,) in self.forgotten.all)
+        forgotten = self.users.find(self._forgotten_ids())
         gone = self.users.all_but(
             posts["author"], shares["user"], shares["parent"], orphans["user"], orphans["other"], forgotten
         )
         self.users.remove(gone)
         self._forgotten[gone] = NEVER
 
+    def _forgotten_ids(self) -> pl.Series:
+        return strings([user for (user,) in self.forgotten.all])
+
+
+@subroutine
+def find_share(book: Book, post: int, user: int) -> int:
+    """A user's newest share of a post, or NONE. A bucket's chain ends where the log was trimmed."""
+    serial = int(book.buckets[_hash(post, user) & (len(book.buckets) - 1)])
+    while serial >= book.shares.span[START]:
+        share = at(book.shares, serial)
+        if share.post == post and share.user == user:
+            return serial
+        serial = share.collision
+    return NONE
+
+
+@subroutine
+def file_share(shares: Ring, buckets: Ints, serial: int) -> None:
+    share = at(shares, serial)
+    bucket = _hash(share.post, share.user) & (len(buckets) - 1)
+    share.collision, buckets[bucket] = buckets[bucket], serial
+
+
+@subroutine
+def _hash(post: int, user: int) -> int:
+    return post * SCATTER + user
+
 
 @compiled
-def _containers() -> tuple[dict[tuple[int, int], int], list[tuple[int, int, int]]]:
-    return typed.Dict.empty(PAIR, types.int64), typed.List.empty_list(TIMER)
+def _buckets(shares: Ring) -> Ints:
+    buckets = np.full(len(shares.rows), NONE)
+    for serial in range(shares.span[START], shares.span[END]):
+        file_share(shares, buckets, serial)
+    return buckets
+
+
+@compiled
+def _no_timers() -> list[tuple[int, int, int]]:
+    timers: list[tuple[int, int, int]] = typed.List.empty_list(TIMER)
+    return timers
 
 
 @compiled
@@ -142,6 +184,5 @@ def _index(book: Book) -> None:
         post = at(book.posts, share.post)
         if share.post >= book.posts.span[START] and post.state == OPEN:
             post.last, post.size = serial, post.size + share.counted
-            book.places[share.post, np.int64(share.user)] = serial  # type: ignore[index]
     for serial in range(book.orphans.span[START], book.orphans.span[END]):
         book.waiting[at(book.orphans, serial).cascade] = serial

@@ -1,6 +1,6 @@
 """What is known of the users: their rolling histories, and the graph between them."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 import numpy as np
 import polars as pl
@@ -8,6 +8,7 @@ import polars as pl
 from peg_core.arrays import compiled
 from peg_core.graph import FOLLOW, LEARN, UNFOLLOW, FollowGraph
 from streamproc.arrays import Ints, Rows
+from streamproc.messages.columns import strings
 from streamproc.messages.events import NEVER, Kind
 from streamproc.state.names import NOBODY, Names
 from streamproc.state.posts import TEXTLESS, Posts
@@ -45,23 +46,21 @@ class Network:
             self._seen[rows], self.histories[rows] = seen, np.frombuffer(padded, "<i4").reshape(len(rows), -1)
             self.graph.restore(rows, edges)
 
-    def rows(self, users: Iterable[str]) -> Rows:
+    def rows(self, users: list[str]) -> Rows:
         """Each user's row, or -1 for a stranger."""
-        return self.names.find(users)
+        return self.names.find(strings(users))
 
     def apply(self, events: pl.DataFrame) -> None:
         """Take in posts, reposts, follows, unfollows and deletes, in order."""
         times, kinds = events["time"].to_numpy(), events["kind"].to_numpy()
         posts, deleted = self.posts.apply(events)
         self._retracted.update(deleted)
-        pairs, unfollows = (
-            np.stack([events["user"].to_numpy(), events["other"].to_numpy()]),
-            kinds == Kind.UNFOLLOW,
-        )
-        rows = np.empty(pairs.shape, np.int32)
-        rows[:, ~unfollows] = self.names.enter(pairs[:, ~unfollows].ravel().tolist()).reshape(2, -1)
-        known = self.names.find(pairs[:, unfollows].ravel().tolist()).reshape(2, -1)
-        rows[:, unfollows] = np.where((known != NOBODY).all(axis=0), known, NOBODY)
+        pairs, unfollows = pl.concat([events["user"], events["other"]]), kinds == Kind.UNFOLLOW
+        rows, joining = np.empty((2, len(events)), np.int32), np.tile(~unfollows, 2)
+        rows.ravel()[joining] = self.names.enter(pairs.filter(joining))
+        if unfollows.any():  # they make no stranger known
+            known = self.names.find(pairs.filter(~joining)).reshape(2, -1)
+            rows[:, unfollows] = np.where((known != NOBODY).all(axis=0), known, NOBODY)
         users, others = rows
 
         self.histories = grown(self.histories, self.names.end, -1)
@@ -75,7 +74,7 @@ class Network:
             self._collect_posts(times[-1])
 
     def forget(self, user: str) -> None:
-        self._retracted.update(self.posts.by_author(user))
+        self._retracted.update(self.posts.forget(strings([user])))
         if (rows := self.rows([user])) != NOBODY:
             self._erase_users(rows)
 

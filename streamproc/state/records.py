@@ -5,10 +5,12 @@ from math import log1p
 from typing import Any, NamedTuple
 
 import numpy as np
+import polars as pl
 from numpy.typing import NDArray
 
 from peg_core.arrays import compiled, subroutine
-from streamproc.arrays import Floats, Ints, Mask, Rows, Texts
+from streamproc.arrays import Floats, Ints, Mask, Rows
+from streamproc.messages.columns import strings
 from streamproc.state.names import NOBODY, Names
 from streamproc.state.rows import grown
 from streamproc.state.store import Store
@@ -45,7 +47,7 @@ class TrackRecords:
         self._records[list(saved)] = np.frombuffer(b"".join(saved.values()), RECORD)
         self._changed: set[int] = store.track("records", self._export)
 
-    def keep(self, cascades: Cascades, users: Texts, ages_s: Floats) -> Floats:
+    def keep(self, cascades: Cascades, users: pl.Series, ages_s: Floats) -> Floats:
         """Enter the cascades that ended. For the others' sharers, return their records: [sharers, fields].
 
         A record is all 0 for a user with none. Forgotten users are empty.
@@ -56,14 +58,14 @@ class TrackRecords:
             np.arange(len(users)) - cascades.bounds[:-1].repeat(counts),
         )
         rows, entering = np.full(len(users), NOBODY, np.int32), ended & (ranks <= EARLY_REPOSTERS)
-        rows[entering] = self._users.enter(users[entering].tolist())
-        rows[~ended] = self._users.find(users[~ended].tolist())
+        rows[entering] = self._users.enter(users.filter(entering))
+        rows[~ended] = self._users.find(users.filter(~ended))
         self._records = grown(self._records, self._users.end, 0)
         self._changed.update(rows[entering & (rows != NOBODY)].tolist())
         return _keep(self._records, cascades, rows, ages_s)
 
     def forget(self, user: str) -> None:
-        rows = self._users.find([user])
+        rows = self._users.find(strings([user]))
         self._erase(rows[rows != NOBODY])
 
     def expire(self, before: int) -> None:

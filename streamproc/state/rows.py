@@ -22,13 +22,7 @@ class RowPool:
     def __len__(self) -> int:
         return self.end - len(self._free)
 
-    def take(self) -> int:
-        if self._free:
-            return self._free.pop()
-        self.end += 1
-        return self.end - 1
-
-    def take_many(self, count: int) -> list[int]:
+    def take(self, count: int) -> list[int]:
         reused = [self._free.pop() for _ in range(min(count, len(self._free)))]
         start, self.end = self.end, self.end + count - len(reused)
         return [*reused, *range(start, self.end)]

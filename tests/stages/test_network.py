@@ -17,7 +17,7 @@ def history(network, user):
 
 
 def audience(network, user):
-    return {network.names[row] for row in network.graph.audiences.neighbours(network.rows([user]))[0]}
+    return set(network.names[network.graph.audiences.neighbours(network.rows([user]))[0]])
 
 
 def test_a_history_rolls_over_the_latest_posts_and_reposts():

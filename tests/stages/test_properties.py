@@ -33,7 +33,7 @@ class Fingerprint(Model):
             [network.posts.texts[post] for post in history if post >= 0]
             for history in network.histories[known]
         ]
-        audience = sorted(network.names[row] for row in network.graph.audiences.neighbours(known)[0])
+        audience = sorted(network.names[network.graph.audiences.neighbours(known)[0]])
         arrays = observation.ages_s, observation.followers, observation.parents, observation.records, rows < 0
         seen = observation.text, observation.users, [array.tolist() for array in arrays], histories, audience
         return int.from_bytes(sha256(repr(seen).encode()).digest()[:4]) / 2**32

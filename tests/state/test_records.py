@@ -3,6 +3,7 @@ from math import log1p
 import numpy as np
 import pytest
 
+from streamproc.messages.columns import strings
 from streamproc.state.records import AUTHORED, EARLY_REPOSTERS, REPOSTED, Cascades, TrackRecords
 from streamproc.state.store import Store
 
@@ -21,7 +22,7 @@ class Records(TrackRecords):
 
     def one(self, ended, posted, users, ages_s):
         columns = [0, len(users)], [ended], [posted + HORIZON_MS], [HORIZON_MS / 1000]
-        return self.keep(Cascades(*map(np.array, columns)), np.array(users, object), np.array(ages_s, float))
+        return self.keep(Cascades(*map(np.array, columns)), strings(users), np.array(ages_s, float))
 
 
 def outcome(posted=0, **ages_s):

@@ -1,10 +1,12 @@
 """Puts observations and histories in the form that PEG takes."""
 
 from collections.abc import Sequence
+from itertools import chain
 
 import numpy as np
 from torch import Tensor
 
+from peg_core.arrays import offsets
 from peg_core.indexing import Groups
 from peg_core.model import Cascades
 from peg_core.sparse import beside
@@ -15,8 +17,9 @@ from streamproc.state.network import Network
 
 def adopters(observations: Sequence[Observation], network: Network) -> Groups:
     """The sharers whom the network knows."""
-    rows = (network.rows(each.users) for each in observations)
-    return Groups.of([each[each >= 0] for each in rows])
+    rows = network.rows(list(chain.from_iterable(each.users for each in observations)))
+    bounds = offsets(np.array([len(each.users) for each in observations]))
+    return Groups(rows[rows >= 0], offsets(rows >= 0)[bounds])
 
 
 def cascades(topics: Tensor, window_s: Floats, observed: Floats, windows_s: Sequence[float]) -> Cascades:

@@ -1,11 +1,11 @@
 """What PEG can tell of an alert: its topic's words, and who will repost next."""
 
 import numpy as np
-from numpy.typing import NDArray
 from torch import Tensor
 
+from peg_core.indexing import Groups
 from peg_core.topics import TopicModel
-from streamproc.arrays import Rows
+from streamproc.arrays import Floats
 from streamproc.models.peg.vocabulary import Vocabulary
 from streamproc.state.names import Names
 
@@ -23,11 +23,17 @@ def topic_words(theta: Tensor, topics: TopicModel, vocabulary: Vocabulary) -> li
     return [vocabulary.words[word] for word in ranked[:TOPIC_WORDS].tolist()]
 
 
-def likeliest(users: Rows, chances: NDArray[np.float32], names: Names) -> list[str]:
-    """Ties go by name, since rows differ from one worker to the next."""
-    found: list[str] = []
-    while len(found) < LIKELY_NEXT and chances.any():
-        tied = chances >= chances.max() * (1 - TIE)
-        found += sorted(names[users[tied]])
+def likeliest(candidates: Groups, chances: Floats, names: Names) -> list[list[str]]:
+    """Each group's likeliest users. Ties go by name, since rows differ from one worker to the next."""
+    owners, found = candidates.owners(), [list[str]() for _ in candidates.bounds[1:]]
+    filled = np.flatnonzero(np.diff(candidates.bounds))
+    for _ in range(LIKELY_NEXT):
+        best = np.zeros(len(found))
+        best[filled] = np.maximum.reduceat(chances, candidates.bounds[filled])
+        tied = (chances > 0) & (chances >= best[owners] * (1 - TIE))
+        for name, owner in sorted(
+            zip(names[candidates.users[tied]].to_list(), owners[tied].tolist(), strict=True)
+        ):
+            found[owner].append(name)
         chances = chances * ~tied
-    return found[:LIKELY_NEXT]
+    return [each[:LIKELY_NEXT] for each in found]

@@ -81,7 +81,7 @@ class PegModel(PointModel):
 
     def _likely_next(self, observation: Observation, network: Network) -> list[str]:
         [(reach, forecast)] = self.forecasts([observation], network)
-        return likeliest(reach.last.reached.users, forecast.chances[:, 0].cpu().numpy(), network.names)
+        return likeliest(reach.last.reached, forecast.chances[:, 0].double().cpu().numpy(), network.names)[0]
 
     def save(self, folder: Path) -> None:
         description = Description(self.peg.shape, self.windows_s, self.vocabulary.words, self.spread)

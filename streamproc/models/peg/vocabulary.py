@@ -2,10 +2,12 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from itertools import chain, repeat
 from typing import Self
 
 import numpy as np
 
+from peg_core.indexing import owners
 from streamproc.arrays import Rows
 from streamproc.text import words
 
@@ -28,8 +30,11 @@ class Vocabulary:
 
     def bags(self, texts: Sequence[str]) -> Rows:
         """Each text's first known words, numbered from 1 and padded with 0: [texts, places]."""
-        bags = np.zeros((len(texts), MOST_PLACES), np.int32)
-        for bag, text in zip(bags, texts, strict=True):
-            numbers = list(filter(None, map(self._numbers.get, words(text))))[:MOST_PLACES]
-            bag[: len(numbers)] = numbers
-        return np.ascontiguousarray(bags[:, : max(1, bags.any(axis=0).sum())])
+        found = list(map(words, texts))
+        numbers = np.fromiter(map(self._numbers.get, chain.from_iterable(found), repeat(0)), np.int32)
+        texts_of = owners(np.fromiter(map(len, found), np.int64))[numbers > 0]
+        places = np.arange(len(texts_of)) - texts_of.searchsorted(np.arange(len(texts)))[texts_of]
+        kept = places < MOST_PLACES
+        bags = np.zeros((len(texts), places[kept].max(initial=0) + 1), np.int32)
+        bags[texts_of[kept], places[kept]] = numbers[numbers > 0][kept]
+        return bags

@@ -43,17 +43,16 @@ def liking(topics: Tensor, preferences: Tensor) -> Tensor:
 
 
 def activations(
-    graph: Graph, adopters: Groups, topics: Tensor, of: Callable[[Rows], Tensor], numbering: Numbering
+    graph: Graph, adopters: Groups, topics: Tensor, covering: Callable[[Rows], Tensor], numbering: Numbering
 ) -> Floats:
-    """[cascades, 4], as logarithms. `of` gives distinct users' preferences.
+    """[cascades, 4], as logarithms. `covering` gives a table of preferences that is right for some users.
 
     The number of exposures, then their mean liking: for any post, for this one in the long term, and for
     this one in the short term. A mean is NaN where nobody is exposed, or the post has no topics.
     """
     sharers, sharer_places = numbering.distinct(Groups.single(adopters.users))
     followers, audience_sizes = graph.audiences.neighbours(sharers.users)
-    exposed, exposed_places = numbering.distinct(Groups.single(followers))
-    audiences = sum_rows(of(exposed.users), exposed_places, audience_sizes)
+    audiences = sum_rows(covering(followers), followers, audience_sizes)
     audiences = torch.cat([beside(audiences, audience_sizes)[:, None], audiences], dim=1)
 
     sums = sum_rows(audiences, sharer_places, np.diff(adopters.bounds))

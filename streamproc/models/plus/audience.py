@@ -16,6 +16,7 @@ from torch import Tensor
 
 from peg_core import subgraph
 from peg_core.indexing import Numbering
+from peg_core.reach import neighbours
 from peg_core.shape import Shape
 from peg_core.sparse import take
 from peg_core.topics import TopicModel
@@ -78,16 +79,20 @@ class Audience:
             graph, _ = subgraph.side_by_side([snapshot.graph])
             tastes = preferences(topics, recording.histories[snapshot.histories])
             theta = take(topics, snapshot.texts)
-            parts.append(activations(graph, snapshot.adopters, theta, partial(take, tastes), self._numbering))
+            parts.append(
+                activations(graph, snapshot.adopters, theta, partial(_always, tastes), self._numbering)
+            )
         return np.vstack(parts)
 
-    def likely_next(self, observation: Observation, network: Network) -> list[str]:
+    def likely_next(self, observations: Sequence[Observation], network: Network) -> list[list[str]]:
         """An exposed user's chance is the number of sharers they follow, times their liking for the post."""
-        [theta], sharers = self._read([observation.text]), inputs.adopters([observation], network).users
-        followers = network.graph.audiences.neighbours(sharers)[0]
-        exposed, exposures = np.unique(followers[~np.isin(followers, sharers)], return_counts=True)
-        likings = liking(theta, self._preferences(exposed, network)).mean(1).cpu().numpy()
-        return likeliest(exposed, exposures * (likings + FLOOR), network.names)
+        sharers = inputs.adopters(observations, network)
+        reached, own, places = self._numbering.union(sharers, neighbours(network.graph.audiences, sharers)[0])
+        exposures = np.bincount(places, minlength=len(reached.users))
+        exposures[own] = 0
+        topics = take(self._read([each.text for each in observations]), reached.owners())
+        likings = liking(topics, take(self._preferences(reached.users, network), reached.users))
+        return likeliest(reached, exposures * (likings.mean(1).cpu().numpy() + FLOOR), network.names)
 
     def save(self, folder: Path) -> None:
         (folder / WORDS).write_bytes(msgspec.json.encode(self.vocabulary.words))
@@ -109,8 +114,12 @@ class Audience:
     def _preferences(self, users: Rows, network: Network) -> Tensor:
         if network not in self._caches:
             self._caches[network] = Preferences(self._read, preferences, SHAPE, self.topics.states.device)
-        return self._caches[network].of(users, network)
+        return self._caches[network].covering(users, network)
 
 
 def _blank(vocabulary: Vocabulary) -> TopicModel:
     return TopicModel(replace(SHAPE, words=len(vocabulary.words)))
+
+
+def _always(table: Tensor, _: Rows) -> Tensor:
+    return table

@@ -44,13 +44,12 @@ class PegPlus(Model):
         return self.margins.around(features, medians, hot_size)
 
     def explain(self, observations: Sequence[Observation], network: Network) -> list[Insight]:
-        return [
-            Insight(
-                self.subjects.key_words(each.text),
-                self.audience.likely_next(each, network) if self.audience else [],
-            )
-            for each in observations
-        ]
+        if not observations:
+            return []
+        key_words = [self.subjects.key_words(each.text) for each in observations]
+        if not self.audience:
+            return list(map(Insight, key_words))
+        return list(map(Insight, key_words, self.audience.likely_next(observations, network)))
 
     def save(self, folder: Path) -> None:
         subjects, blend = self.subjects, self.blend
