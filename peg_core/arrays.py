@@ -1,4 +1,4 @@
-"""Names for array types, and a typed way to compile a loop."""
+"""Names for array types, typed ways to compile a loop, and arrays that grow."""
 
 from collections.abc import Callable
 from typing import ParamSpec, TypeVar, cast
@@ -13,6 +13,7 @@ Rows = NDArray[np.int32]
 
 P = ParamSpec("P")
 R = TypeVar("R")
+T = TypeVar("T", bound=np.generic)
 
 
 def compiled(loop: Callable[P, R]) -> Callable[P, R]:
@@ -21,8 +22,16 @@ def compiled(loop: Callable[P, R]) -> Callable[P, R]:
 
 
 def subroutine(step: Callable[P, R]) -> Callable[P, R]:
-    """A function that only compiled code calls. It needs no wrapper for Python, and so compiles sooner."""
-    return cast(Callable[P, R], register_jitable(forceinline=True)(step))
+    """A function that only compiled code calls, and that allocates nothing.
+
+    So it need not count references to its arguments, which would take longer than its work.
+    """
+    return cast(Callable[P, R], register_jitable(_nrt=False, forceinline=True)(step))
+
+
+def allocating(step: Callable[P, R]) -> Callable[P, R]:
+    """A subroutine that may allocate."""
+    return cast(Callable[P, R], register_jitable(_nrt=True)(step))
 
 
 def offsets(sizes: Ints | Rows | NDArray[np.bool_]) -> Ints:
@@ -30,3 +39,12 @@ def offsets(sizes: Ints | Rows | NDArray[np.bool_]) -> Ints:
     bounds = np.zeros(len(sizes) + 1, np.int64)
     np.cumsum(sizes, out=bounds[1:])
     return bounds
+
+
+def grown(array: NDArray[T], rows: int, fill: int | str) -> NDArray[T]:
+    """The array itself if it has that many rows, else a longer copy with room to spare."""
+    if rows <= len(array):
+        return array
+    longer = np.full((rows + rows // 2, *array.shape[1:]), fill, dtype=array.dtype)
+    longer[: len(array)] = array
+    return longer

@@ -49,15 +49,15 @@ def around(owner: Any, method: str) -> Callable[[Callable[..., Any]], None]:
     return install
 
 
-@around(AIOKafkaProducer, "send")
-def note_forecasts(send: Any, producer: Any, topic: str, *args: Any, **options: Any) -> Any:
+@around(AIOKafkaProducer, "send_batch")
+def note_forecasts(send: Any, producer: Any, batch: Any, topic: str, **options: Any) -> Any:
     producer.has_forecasts = getattr(producer, "has_forecasts", False) or topic.endswith("forecasts")
-    return send(producer, topic, *args, **options)
+    return send(producer, batch, topic, **options)
 
 
 @around(AIOKafkaProducer, "commit_transaction")
 async def commit(commit: Any, producer: Any) -> None:
-    has_forecasts, producer.has_forecasts = producer.has_forecasts, False
+    has_forecasts, producer.has_forecasts = getattr(producer, "has_forecasts", False), False
     if has_forecasts:
         strike("before-commit")
     await commit(producer)
@@ -94,14 +94,14 @@ def _short_of_memory() -> AbstractContextManager[object]:
     """PEG's next use of the device's memory fails."""
     import torch
 
-    from streamproc.models.peg.caches import Cache
+    from peg_core.cache import Cache
 
-    def get(*args: Any, original: Any = Cache.get) -> Any:
+    def covering(*args: Any, original: Any = Cache.covering) -> Any:
         if fires("out-of-memory"):
             raise torch.OutOfMemoryError
         return original(*args)
 
-    return patch.object(Cache, "get", get)
+    return patch.object(Cache, "covering", covering)
 
 
 @around(Worker, "deliver")

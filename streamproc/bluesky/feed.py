@@ -17,7 +17,7 @@ from streamproc.bluesky.journal import Cursor, Journal
 from streamproc.bluesky.subscription import subscribe
 from streamproc.errors import Mistake
 from streamproc.kafka.cluster import stop
-from streamproc.kafka.publishing import new_producer
+from streamproc.kafka.producing import new_producer
 from streamproc.kafka.topics import Layout
 from streamproc.messages.events import Event, Kind
 from streamproc.messages.results import DeadLetter

@@ -47,7 +47,8 @@ class App(BatchingApp):
 
     async def on_first_start(self) -> None:
         log_for_service()
-        os.environ.setdefault("OMP_NUM_THREADS", "1")  # workers scale by process, and idle threads spin
+        for threads in "OMP_NUM_THREADS", "POLARS_MAX_THREADS":
+            os.environ.setdefault(threads, "1")  # workers scale by process, and idle threads spin
         await self.worker.prepare()
         self.add_future(self.worker.supervise())
 

@@ -75,9 +75,9 @@ class Monitor:
 
     @contextmanager
     def timing(self, stage: str) -> Iterator[None]:
-        began = time.thread_time()
+        began = time.process_time()
         yield
-        self._seconds.labels(stage).observe(time.thread_time() - began)
+        self._seconds.labels(stage).observe(time.process_time() - began)
 
     def committed(
         self,

@@ -4,6 +4,7 @@ import asyncio
 import time
 from bisect import bisect_right
 from collections.abc import AsyncIterator, Awaitable, Iterable
+from itertools import repeat
 from operator import attrgetter
 from typing import Literal
 
@@ -13,7 +14,8 @@ from aiokafka.errors import KafkaError
 
 from streamproc.errors import Mistake
 from streamproc.formats.dump import Dump
-from streamproc.kafka.cluster import connection, stop
+from streamproc.kafka.cluster import stop
+from streamproc.kafka.producing import new_producer, send_all
 from streamproc.kafka.topics import Layout
 from streamproc.messages.events import Event
 from streamproc.messages.signals import HEADER, HOLD_MS, Signal
@@ -22,14 +24,8 @@ from streamproc.models.interface import Progress
 from streamproc.settings import Settings
 from streamproc.stages.stage import Topic
 
-BATCH_BYTES = 512 * 1024
 PACE_S = 0.1
 Mode = Literal["close", "keep-open", "warm"]
-
-
-def new_producer(settings: Settings, **options: object) -> AIOKafkaProducer:
-    options |= {"enable_idempotence": True, "compression_type": "lz4", "max_batch_size": BATCH_BYTES}
-    return AIOKafkaProducer(**connection(settings), **options)
 
 
 async def publish(
@@ -76,14 +72,7 @@ async def _paced(dump: Dump, speed: float | None) -> AsyncIterator[tuple[list[Ev
 
 
 async def _send(producer: AIOKafkaProducer, topic: str, partition: int, values: Iterable[bytes]) -> None:
-    batch, acks, now_ms = producer.create_batch(), [], int(time.time() * 1000)
-    for value in values:
-        while batch.append(key=None, value=value, timestamp=now_ms) is None:
-            acks.append(await producer.send_batch(batch, topic, partition=partition))
-            batch = producer.create_batch()
-    if batch.record_count():
-        acks.append(await producer.send_batch(batch, topic, partition=partition))
-    await asyncio.gather(*acks)
+    await send_all(producer, topic, partition, zip(repeat(None), values))
 
 
 async def _acked(sends: Iterable[Awaitable[object]]) -> None:

@@ -1,7 +1,7 @@
 """One partition of one stage: restores its state, then commits each batch in a transaction."""
 
 import asyncio
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable
 from concurrent.futures import Executor
 from dataclasses import dataclass
@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 import structlog
+from aiokafka.partitioner import DefaultPartitioner
 from msgspec.structs import replace
 
 from streamproc.errors import Mistake
@@ -16,7 +17,7 @@ from streamproc.kafka import cluster, recovery
 from streamproc.kafka.changelog import Changelog, Entry, Head
 from streamproc.kafka.fetching import Fetch
 from streamproc.kafka.monitor import Monitor
-from streamproc.kafka.publishing import new_producer
+from streamproc.kafka.producing import new_producer, send_all
 from streamproc.kafka.seat import Seat
 from streamproc.kafka.steps import now_ms
 from streamproc.metrics import Metric
@@ -93,7 +94,7 @@ class Task:
         self._head = await recovery.restore(seat, self._changelog)
         self.offset, self._store = self._head.source_offset, Store(self._disk.rows)
         neighbours = seat.partitions(seat.step.before), seat.partitions(seat.step.after)
-        context = Context(forecaster.rules, self._store, self._counts, seat.partition, *neighbours)
+        context = Context(forecaster.rules, self._store, self._counts, seat.partition, *neighbours, "zstd")
         self._stage = await asyncio.to_thread(seat.step.build, context, forecaster)
 
     async def _commit(self, fetch: Fetch) -> None:
@@ -103,10 +104,10 @@ class Task:
         async with asyncio.timeout(COMMIT_TIMEOUT_S):
             # 2. One transaction takes the outputs, the changelog entry and the offset.
             await producer.begin_transaction()
-            acks = [await producer.send(seat.layout[topic].name, *message) for topic, *message in outputs]
-            acks += [await producer.send(changelog.topic, piece, None, seat.partition) for piece in records]
+            acks = [await producer.send(changelog.topic, piece, None, seat.partition) for piece in records]
+            sends = [send_all(producer, *place, some) for place, some in self._address(outputs).items()]
             # 3. Every send is awaited, since aiokafka would commit after a failed one.
-            *_, last = await asyncio.gather(*acks)
+            *_, last = await asyncio.gather(*sends, *acks)
             position = {seat.source: (fetch.end, str(watermark))}
             await producer.send_offsets_to_transaction(position, seat.settings.group)
             await producer.commit_transaction()
@@ -119,9 +120,19 @@ class Task:
         before, self._head = self._head, entry.head
         if self._head.whole_from > before.whole_from:
             await asyncio.to_thread(self._retire)
-        self._sent += len(acks)
+        self._sent += len(outputs) + len(records)
         if self._sent > SEQUENCE_LIMIT:
             raise recovery.StartOver("the producer is out of sequence numbers")
+
+    def _address(self, outputs: list[Output]) -> dict[tuple[str, int], list[tuple[bytes | None, bytes]]]:
+        """The keys and values for each topic's partition. Keys are spread as Kafka's own clients do it."""
+        addressed, layout = defaultdict(list), self._seat.layout
+        for topic, value, key, partition in outputs:
+            name, _, count = layout[topic]
+            if partition is None:
+                partition = DefaultPartitioner()(key, range(count), None) if count > 1 else 0
+            addressed[name, partition].append((key, value))
+        return addressed
 
     def _process(self, fetch: Fetch) -> Batch:
         try:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from operator import attrgetter
+from typing import Literal
 
 import polars as pl
 
@@ -30,6 +31,7 @@ NEWS = pl.Schema(
 )
 """What the predictor is told. Only HOT, JOB and OUTCOME have sharers: the author, then reposters by age."""
 
+Compression = Literal["uncompressed", "zstd"]
 KIND_OF_VALUE = {kind.value: kind for kind in Kind}
 
 
@@ -51,9 +53,11 @@ def in_order(frame: pl.DataFrame) -> pl.DataFrame:
     return frame.sort([name for name in frame.columns if name != "sharers"])
 
 
-def encode(frame: pl.DataFrame) -> bytes:
+def encode(frame: pl.DataFrame, compression: Compression = "uncompressed") -> bytes:
     """An Arrow IPC stream. Its oldest layout copies each string, so no text of another row rides along."""
-    return frame.write_ipc_stream(None, compat_level=pl.CompatLevel.oldest()).getvalue()
+    return frame.write_ipc_stream(
+        None, compression=compression, compat_level=pl.CompatLevel.oldest()
+    ).getvalue()
 
 
 def decode(payload: bytes) -> pl.DataFrame:

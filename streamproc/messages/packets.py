@@ -6,7 +6,7 @@ import msgspec
 import polars as pl
 
 from streamproc.errors import Mistake
-from streamproc.messages.columns import encode
+from streamproc.messages.columns import Compression, encode
 from streamproc.messages.events import NEVER
 
 FORMAT_VERSION = 1
@@ -26,6 +26,7 @@ class Packet(msgspec.Struct, array_like=True, frozen=True):
     source: int
     mark: Mark
     first: int  # the earliest time in the payload
+    events: int  # in the whole payload
     payload: bytes  # a piece of an encoded frame of events
     more: bool  # whether more pieces follow
 
@@ -34,13 +35,15 @@ _encode = msgspec.msgpack.Encoder().encode
 _decode = msgspec.msgpack.Decoder(Packet).decode
 
 
-def pack(source: int, mark: Mark, events: pl.DataFrame) -> Iterator[bytes]:
+def pack(source: int, mark: Mark, events: pl.DataFrame, compression: Compression) -> Iterator[bytes]:
     """At least one record, and as many as keep each far below Kafka's limit."""
-    payload, first = (encode(events), int(events["time"].to_numpy().min())) if len(events) else (b"", NEVER)
+    payload, first = b"", NEVER
+    if len(events):
+        payload, first = encode(events, compression), int(events["time"].to_numpy().min())
     for start in range(0, len(payload) or 1, PIECE_BYTES):
         end = start + PIECE_BYTES
         yield bytes([FORMAT_VERSION]) + _encode(
-            Packet(source, mark, first, payload[start:end], end < len(payload))
+            Packet(source, mark, first, len(events), payload[start:end], end < len(payload))
         )
 
 

@@ -37,6 +37,8 @@ class Cascades:
     def process(self, packets: Iterable[bytes]) -> list[Output]:
         began, counts = self.watermark, self._context.counts
         events = self._inbox.take(packets)
+        if self.watermark == began and events.is_empty():
+            return self._send(news.NOTHING)
         times, kinds = events["time"].to_numpy(), events["kind"].to_numpy()
         expired = (kinds == Kind.POST) & (times + self._rules.horizon_ms < began)
         counts[Metric.LATE_EVENTS] += int(((times < began) & (kinds != Kind.END)).sum())
@@ -45,8 +47,9 @@ class Cascades:
         told, passed = self._users.process(events, began)
         told.append(self._live(events.filter(passed & ~expired), began))
         self._expire(began, int(times[(times >= began) & (kinds == Kind.END)].max(initial=NEVER)))
+        return self._send(pl.concat(told))
 
-        frame = pl.concat(told)
+    def _send(self, frame: pl.DataFrame) -> list[Output]:
         kinds = frame["kind"].to_numpy()
         for_all = (kinds < Kind.HOT) | (kinds == Kind.OUTCOME)
         return self._context.send(Topic.JOBS, Mark(self.watermark), frame, for_all, frame["cascade"])

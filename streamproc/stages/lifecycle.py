@@ -1,19 +1,20 @@
 """The life of a cascade, event by event: its post, its shares, its windows and its end. Numba compiles it."""
 
 from heapq import heappop, heappush
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from peg_core.arrays import compiled, subroutine
+from peg_core.arrays import allocating, compiled, subroutine
 from streamproc.arrays import Ints
 from streamproc.messages.events import Kind
-from streamproc.state.book import CLOSED, DELETED, NONE, OPEN, Book, file_share, find_share
+from streamproc.state.book import CLOSED, DELETED, NONE, OPEN, Book, Timer, file_share, find_share
 from streamproc.state.log import END, START, append, at, edit
 from streamproc.state.names import NOBODY
 
 Event = Any  # a record of the type `book.EVENT`
+T = TypeVar("T")
 
 
 class Terms(NamedTuple):
@@ -39,8 +40,7 @@ def run(book: Book, terms: Terms, events: NDArray[Any], now: int, until: int) ->
     told = Told([(0, 0, 0, 0, 0, 0, 0)], [(0, 0, 0, 0, 0)], [0])  # each first row only gives the type
     for event in events:
         now = max(now, event.time + (event.kind == Kind.END))
-        if len(book.timers) and book.timers[0][0] < now:
-            _fire_timers(book, terms, told, now)
+        _fire_timers(book, terms, told, now)
         if event.kind == Kind.REPOST or event.kind == Kind.UNREPOST:
             _share(book, terms, told, event, now)
         elif event.kind == Kind.POST:
@@ -88,7 +88,13 @@ def _post(book: Book, terms: Terms, told: Told, event: Event, now: int) -> None:
         return
     serial = _enter(book, terms, event, event.time, OPEN)
     if _visible(book, event.user, event.time) != NOBODY:
-        told.news.append((event.time, Kind.POST.value, serial, event.user, NOBODY, event.late, 0))
+        _add(told.news, (event.time, Kind.POST.value, serial, event.user, NOBODY, event.late, 0))
+    if book.waiting[event.cascade] >= book.orphans.span[START]:
+        _claim_orphans(book, terms, told, event, now)
+
+
+@allocating
+def _claim_orphans(book: Book, terms: Terms, told: Told, event: Event, now: int) -> None:
     claimed, orphan = [NONE], book.waiting[event.cascade]
     while orphan >= book.orphans.span[START]:
         held = at(book.orphans, orphan)
@@ -115,7 +121,7 @@ def _share(book: Book, terms: Terms, told: Told, event: Event, now: int) -> None
     time, user = max(event.time, post.time), _visible(book, event.user, since)
     if user != NOBODY:
         parent = _visible(book, post.author if event.other == NOBODY else event.other, since)
-        told.news.append((time, Kind.REPOST.value, serial, user, parent, event.late, 0))
+        _add(told.news, (time, Kind.REPOST.value, serial, user, parent, event.late, 0))
     if post.size >= terms.hot_size and not post.hot:
         edit(book.posts, serial).hot = True
         _report(book, terms, told, Kind.HOT.value, serial, time - post.time, time)
@@ -156,12 +162,12 @@ def _delete(book: Book, terms: Terms, told: Told, event: Event, now: int) -> Non
         if post.time > time + terms.horizon_ms or (post.state == DELETED and post.time >= time):
             return  # it is about an earlier post with this id, or it is a repeat
         if post.state == OPEN:
-            told.news.append((now, Kind.DROPPED.value, serial, NOBODY, NOBODY, 0, 0))
+            _add(told.news, (now, Kind.DROPPED.value, serial, NOBODY, NOBODY, 0, 0))
         time = max(time, post.time)
         _close(book, told, serial)
     serial = _enter(book, terms, event, time, DELETED)
-    told.news.append((event.time, Kind.DELETE.value, serial, NOBODY, NOBODY, event.late, 0))
-    told.news.append((event.time, Kind.RETRACTED.value, serial, NOBODY, NOBODY, 0, 0))
+    _add(told.news, (event.time, Kind.DELETE.value, serial, NOBODY, NOBODY, event.late, 0))
+    _add(told.news, (event.time, Kind.RETRACTED.value, serial, NOBODY, NOBODY, 0, 0))
 
 
 @subroutine
@@ -178,14 +184,14 @@ def _end(book: Book, terms: Terms, told: Told, time: int) -> None:
 
 @subroutine
 def _fire_timers(book: Book, terms: Terms, told: Told, now: int) -> None:
-    while len(book.timers) and book.timers[0][0] < now:
-        time, serial, age_ms = heappop(book.timers)
+    while _due(book.timers, now):
+        time, serial, age_ms = _pop(book.timers)
         post = at(book.posts, serial)
         if serial < book.posts.span[START] or post.state == CLOSED:
             continue
         if age_ms == terms.horizon_ms:
             if post.state == OPEN and post.cut:
-                told.news.append((time, Kind.DROPPED.value, serial, NOBODY, NOBODY, 0, 0))
+                _add(told.news, (time, Kind.DROPPED.value, serial, NOBODY, NOBODY, 0, 0))
             elif post.state == OPEN:
                 _report(book, terms, told, Kind.OUTCOME.value, serial, age_ms, time)
             _close(book, told, serial)
@@ -211,16 +217,16 @@ def _watch(book: Book, terms: Terms, serial: int, now: int) -> None:
 def _report(book: Book, terms: Terms, told: Told, kind: int, serial: int, age_ms: int, time: int) -> None:
     if kind != Kind.OUTCOME and time <= terms.warm_until:
         return
-    post, news = at(book.posts, serial), len(told.news) - 1
+    post = at(book.posts, serial)
     author, since, place = _visible(book, post.author, post.time), post.time - terms.grace_ms, post.last
-    told.news.append((time, kind, serial, author, NOBODY, 0, age_ms))
+    news = _add(told.news, (time, kind, serial, author, NOBODY, 0, age_ms))
     while place != NONE:
         share = at(book.shares, place)
         if share.counted and share.age_ms <= terms.horizon_ms:  # a restart may have shortened it
             user, parent = _visible(book, share.user, since), _visible(book, share.parent, since)
-            told.sharers.append((news, share.age_ms, user, parent, share.followers))
+            _add(told.sharers, (news, share.age_ms, user, parent, share.followers))
         place = share.previous
-    told.sharers.append((news, 0, author, NOBODY, post.followers))
+    _add(told.sharers, (news, 0, author, NOBODY, post.followers))
 
 
 @subroutine
@@ -239,15 +245,37 @@ def _enter(book: Book, terms: Terms, event: Event, time: int, state: int) -> int
 def _close(book: Book, told: Told, serial: int) -> None:
     post = edit(book.posts, serial)
     post.state, book.current[post.cascade] = CLOSED, NONE
-    told.closed.append(serial)
+    _add(told.closed, serial)
 
 
 @subroutine
 def _set_timer(book: Book, serial: int, age_ms: int) -> None:
-    heappush(book.timers, (at(book.posts, serial).time + age_ms, serial, age_ms))
+    _push(book.timers, (at(book.posts, serial).time + age_ms, serial, age_ms))
 
 
 @subroutine
 def _visible(book: Book, user: int, since: int) -> int:
     """The user, unless they have been forgotten since that time."""
     return NOBODY if book.forgotten[user] >= since else user
+
+
+@allocating
+def _add(rows: list[T], row: T) -> int:
+    """Returns its place, not counting the first row."""
+    rows.append(row)
+    return len(rows) - 2
+
+
+@allocating
+def _due(timers: list[Timer], now: int) -> bool:
+    return len(timers) > 0 and timers[0][0] < now
+
+
+@allocating
+def _push(timers: list[Timer], timer: Timer) -> None:
+    heappush(timers, timer)
+
+
+@allocating
+def _pop(timers: list[Timer]) -> Timer:
+    return heappop(timers)

@@ -10,6 +10,8 @@ from streamproc.messages.events import UNKNOWN, Kind
 from streamproc.state.book import Ledger
 from streamproc.state.names import NOBODY
 
+NOTHING = NEWS.to_frame()
+
 
 def of_users(events: pl.DataFrame, began: int) -> pl.DataFrame:
     blanks = (pl.lit(None, NEWS[name]).alias(name) for name in ("posted", "age_ms", "sharers"))
@@ -18,6 +20,8 @@ def of_users(events: pl.DataFrame, began: int) -> pl.DataFrame:
 
 def of_cascades(ledger: Ledger, news: Ints, sharers: Ints) -> pl.DataFrame:
     """From the tables of `lifecycle.Told`. Only a visible author's post has its text."""
+    if not len(news):
+        return NOTHING
     times, kinds, serials, users, others, late, ages_ms = news.T
     posts = ledger.posts[serials]
     worded = ((kinds == Kind.POST) | (kinds == Kind.HOT) | (kinds == Kind.JOB)) & (users != NOBODY)

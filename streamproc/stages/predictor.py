@@ -50,7 +50,16 @@ class Predictor:
         return self._inbox.watermark
 
     def process(self, packets: Iterable[bytes]) -> list[Output]:
-        news, snapshot, outputs = self._inbox.take(packets), self._snapshot, []
+        news = self._inbox.take(packets)
+        outputs = self._hear(news) if len(news) else []
+        if self.watermark >= self._next_boundary():
+            self._advance(self.watermark)
+        self._network.erase_retracted()
+        return outputs
+
+    def _hear(self, news: pl.DataFrame) -> list[Output]:
+        """Take the news in runs, each of which ends where a snapshot is due or a user is forgotten."""
+        snapshot, outputs = self._snapshot, []
         times, kinds = news["time"].to_numpy(), news["kind"].to_numpy()
         active, reporting = kinds < Kind.FORGET, kinds > Kind.FORGET
         activity, reports = news[list(ACTIVITY)].filter(active), Reports(news.filter(reporting))
@@ -74,9 +83,6 @@ class Predictor:
             elif stop < len(news):
                 self._forget(news["user"][forgets.pop()])
                 start += 1
-        if self.watermark >= self._next_boundary():
-            self._advance(self.watermark)
-        self._network.erase_retracted()
         return outputs
 
     def _wait(self, activity: pl.DataFrame, punctual: int) -> None:

@@ -7,14 +7,13 @@ import polars as pl
 from numba import typed, types
 from numpy.typing import NDArray
 
-from peg_core.arrays import compiled, subroutine
+from peg_core.arrays import compiled, grown, subroutine
 from streamproc.arrays import Ints
 from streamproc.messages.columns import strings
 from streamproc.messages.events import NEVER, Kind
 from streamproc.state.log import END, START, Log, Ring, at
 from streamproc.state.names import Names
 from streamproc.state.retractions import Retractions
-from streamproc.state.rows import grown
 from streamproc.state.store import Store
 
 NONE = -1
@@ -61,6 +60,7 @@ EVENT = np.dtype(
         ("taken", "?"),  # a post or delete got a row, or an orphan found its post
     ]
 )
+Timer = tuple[int, int, int]  # time, post, age
 TIMER = types.UniTuple(types.int64, 3)
 SCATTER = 0x9E3779B1
 
@@ -75,7 +75,7 @@ class Book(NamedTuple):
     waiting: Ints  # [cascades], the newest orphan
     forgotten: Ints  # [users], when
     buckets: Ints  # the newest share, by a hash of its post and user
-    timers: list[tuple[int, int, int]]  # a heap of (time, post, age)
+    timers: list[Timer]  # a heap
 
 
 class Ledger:
@@ -166,8 +166,8 @@ def _buckets(shares: Ring) -> Ints:
 
 
 @compiled
-def _no_timers() -> list[tuple[int, int, int]]:
-    timers: list[tuple[int, int, int]] = typed.List.empty_list(TIMER)
+def _no_timers() -> list[Timer]:
+    timers: list[Timer] = typed.List.empty_list(TIMER)
     return timers
 
 

@@ -12,7 +12,7 @@ from streamproc.messages.packets import Packet, unpack
 from streamproc.state.clock import Clock
 from streamproc.state.store import Store
 
-BATCH_BYTES = 8 * 2**20
+BATCH_EVENTS = 150_000
 
 
 class Position(msgspec.Struct):
@@ -31,11 +31,11 @@ class Inbox:
         self.clock = Clock(store, sources)
         self._position = store.value("inbox", Position())
         self._pieces, self._changed_pieces = store.table("pieces", tuple[int, int], bytes)
-        self._parcels, self._changed_parcels = store.table("parcels", int, tuple[int, bytes])
-        self._sealed = [(first, number) for number, (first, _) in self._parcels.items()]
+        self._parcels, self._changed_parcels = store.table("parcels", int, tuple[int, int, bytes])
+        self._sealed = [(first, number) for number, (first, *_) in self._parcels.items()]
         heapify(self._sealed)
         self._opened: list[tuple[int, int]] = []
-        self._held = schema.to_frame()
+        self._held = self._nothing = schema.to_frame()
         self._release()  # these were handled before the restart
 
     @property
@@ -60,7 +60,7 @@ class Inbox:
         self.clock.note(packet.source, packet.mark)
         if payload:
             number = self._position.parcels = self._position.parcels + 1
-            self._parcels[number] = packet.first, payload
+            self._parcels[number] = packet.first, packet.events, payload
             self._changed_parcels.add(number)
             heappush(self._sealed, (packet.first, number))
 
@@ -68,22 +68,25 @@ class Inbox:
         """When the clock leaps over a backlog, follow it over several batches."""
         size = 0
         for first, number in sorted(parcel for parcel in self._sealed if parcel[0] < watermark):
-            if size > BATCH_BYTES and first > self.watermark:
+            if size > BATCH_EVENTS and first > self.watermark:
                 return first
-            size += len(self._parcels[number][1])
+            size += self._parcels[number][1]
         return watermark
 
     def _release(self) -> pl.DataFrame:
         frames = [self._held]
         while self._sealed and self._sealed[0][0] < self.watermark:
             _, number = heappop(self._sealed)
-            frames.append(decode(self._parcels[number][1]))
+            frames.append(decode(self._parcels[number][2]))
             heappush(self._opened, (int(frames[-1]["time"].to_numpy().max()), number))
         while self._opened and self._opened[0][0] < self.watermark:
             _, number = heappop(self._opened)
             del self._parcels[number]
             self._changed_parcels.add(number)
-        events = pl.concat(frames, rechunk=True)
-        due = events["time"] < self.watermark
+        events = pl.concat(frames, rechunk=True) if len(frames) > 1 else self._held
+        due = events["time"].to_numpy() < self.watermark
+        if not due.any():
+            self._held = events
+            return self._nothing
         self._held = events.filter(~due)
         return in_order(events.filter(due))

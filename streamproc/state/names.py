@@ -6,8 +6,9 @@ from itertools import chain
 import numpy as np
 import polars as pl
 
+from peg_core.arrays import grown
 from streamproc.arrays import Ints, Rows
-from streamproc.state.rows import RowPool, grown
+from streamproc.state.rows import ChangedRows, RowPool
 from streamproc.state.store import Store
 
 PAGE = 32
@@ -29,7 +30,7 @@ class Names:
         numbers = numbers[(names != "").to_numpy()]
         self._pool = RowPool(numbers.tolist())
         self._recode(numbers, names.filter(names != ""))
-        self._changed: set[int] = store.track(table, self._export)
+        self._changed = ChangedRows(store, table, self._export)
 
     def __len__(self) -> int:
         return len(self._pool)
@@ -55,12 +56,12 @@ class Names:
             joining = np.unique(codes[new])
             self._assign(np.array(self._pool.take(len(joining))), joining)
             numbers[new] = self._numbers[codes[new]]
-            self._changed.update((self._numbers[joining] // PAGE).tolist())
+            self._changed.add(self._numbers[joining] // PAGE)
         return numbers
 
     def remove(self, numbers: Rows | Ints) -> None:
         self._numbers[self._codes[numbers]], self._codes[numbers] = NOBODY, 0
-        self._changed.update((numbers // PAGE).tolist())
+        self._changed.add(numbers // PAGE)
         self._pool.give_back(numbers[::-1].tolist())
 
     def all_but(self, *used: Rows | Ints) -> Ints:
@@ -89,7 +90,7 @@ class Names:
         self._codes = grown(self._codes, self.end + PAGE, 0)
         self._codes[numbers], self._numbers[codes] = codes, numbers
 
-    def _export(self, pages: list[int]) -> Iterator[list[str] | None]:
-        names = self[(PAGE * np.array(pages)[:, None] + np.arange(PAGE)).ravel()].to_list()
+    def _export(self, pages: Ints) -> Iterator[list[str] | None]:
+        names = self[(PAGE * pages[:, None] + np.arange(PAGE)).ravel()].to_list()
         rows = (names[start : start + PAGE] for start in range(0, len(names), PAGE))
         return (row if any(row) else None for row in rows)

@@ -5,14 +5,14 @@ from collections.abc import Iterator
 import numpy as np
 import polars as pl
 
-from peg_core.arrays import compiled
+from peg_core.arrays import compiled, grown
 from peg_core.graph import FOLLOW, LEARN, UNFOLLOW, FollowGraph
 from streamproc.arrays import Ints, Rows
 from streamproc.messages.columns import strings
 from streamproc.messages.events import NEVER, Kind
 from streamproc.state.names import NOBODY, Names
 from streamproc.state.posts import TEXTLESS, Posts
-from streamproc.state.rows import grown, next_stamp
+from streamproc.state.rows import ChangedRows, next_stamp
 from streamproc.state.store import Store
 
 HISTORY_LENGTH = 24
@@ -28,7 +28,7 @@ class Network:
 
     def __init__(self, store: Store, horizon_ms: int) -> None:
         saved = dict(store.load("users", int, tuple[int, bytes, bytes]))
-        self._changed: set[int] = store.track("users", self._export)
+        self._changed = ChangedRows(store, "users", self._export)
         self._collect_at = 0
         self._retracted: set[int] = set()
         self.names = Names(store, "names")
@@ -69,7 +69,7 @@ class Network:
         _roll(times, users, others, posts, self.histories, self.history_stamps, self._seen, next_stamp())
         edges = others != NOBODY
         self.graph.apply(ACTIONS[kinds[edges]], users[edges], others[edges])
-        self._changed.update(rows[rows != NOBODY].tolist())
+        self._changed.add(rows[rows != NOBODY])
         if len(events) and len(self.posts) > self._collect_at:
             self._collect_posts(times[-1])
 
@@ -89,8 +89,8 @@ class Network:
             readers = np.flatnonzero(erased.any(axis=1))
             self.histories[erased] = TEXTLESS
             self.history_stamps[readers] = next_stamp()
-            self._changed.update(readers.tolist())
-            self.posts.remove(rows)
+            self._changed.add(readers)
+            self.posts.remove(np.array(rows))
             self._retracted.clear()
 
     def _collect_posts(self, now: int) -> None:
@@ -101,10 +101,10 @@ class Network:
     def _erase_users(self, rows: Rows) -> None:
         self.names.remove(rows)
         self.histories[rows], self.history_stamps[rows], self._seen[rows] = -1, next_stamp(), NEVER
-        self._changed.update(rows.tolist(), self.graph.isolate(rows).tolist())
+        self._changed.add(np.concatenate([rows, self.graph.isolate(rows)]))
 
-    def _export(self, rows: list[int]) -> Iterator[SavedUser | None]:
-        index = np.array(rows, dtype=np.int32)
+    def _export(self, rows: Ints) -> Iterator[SavedUser | None]:
+        index = rows.astype(np.int32)
         histories = self.histories[index]
         filled = histories >= 0
         packed, ends = histories[filled].astype("<i4").tobytes(), (4 * filled.sum(axis=1).cumsum()).tolist()

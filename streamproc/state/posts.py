@@ -5,11 +5,11 @@ from collections.abc import Iterator
 import numpy as np
 import polars as pl
 
-from peg_core.arrays import compiled
+from peg_core.arrays import compiled, grown
 from streamproc.arrays import Ints, Rows, Texts
 from streamproc.messages.events import NEVER, Kind
 from streamproc.state.names import NOBODY, Names
-from streamproc.state.rows import RowPool, grown, next_stamp
+from streamproc.state.rows import ChangedRows, RowPool, next_stamp
 from streamproc.state.store import Store
 
 TEXTLESS = 0
@@ -23,7 +23,7 @@ class Posts:
     def __init__(self, store: Store, horizon_ms: int) -> None:
         saved = sorted(store.load("texts", int, tuple[list[int], str]), key=lambda item: item[1][0])
         self._horizon_ms = horizon_ms
-        self._changed: set[int] = store.track("texts", self._export)
+        self._changed = ChangedRows(store, "texts", self._export)
         self._pool = RowPool([TEXTLESS, *(row for row, _ in saved)])
         self._cascades, self._authors = Names(store, "cascades"), Names(store, "authors")
         self.texts: Texts = np.full(1, "", dtype=object)
@@ -47,7 +47,7 @@ class Posts:
             rows[worded] = self._pool.take(len(new))
             facts = times[worded], self._cascades.enter(new["cascade"]), self._authors.enter(new["user"])
             self._put(rows[worded], np.stack(facts, axis=1), new["text"].str.head(CHARACTERS_KEPT).to_list())
-            self._changed.update(rows[worded].tolist())
+            self._changed.add(rows[worded])
 
         newest = _follow(self._newest, self._cascades.find(events["cascade"]), rows)
         reposts = (kinds == Kind.REPOST) & (times <= self._facts[newest, TIME] + self._horizon_ms)
@@ -64,19 +64,19 @@ class Posts:
         self._authors.remove(author)
         return rows.tolist()
 
-    def remove(self, rows: list[int]) -> None:
+    def remove(self, rows: Ints) -> None:
         cascades = self._facts[rows, CASCADE]
         self._newest[cascades[self._newest[cascades] == rows]] = TEXTLESS
         self.texts[rows], self._facts[rows], self.stamps[rows] = "", NEVER, next_stamp()
-        self._changed.update(rows)
-        self._pool.give_back(rows)
+        self._changed.add(rows)
+        self._pool.give_back(rows.tolist())
 
     def collect(self, histories: Rows, now: int) -> None:
         """Remove the posts that are past their horizon and in nobody's history, and the ids of no post."""
         times = self._facts[:, TIME]
         spent = np.append((times > NEVER) & (times + self._horizon_ms < now), False)
         spent[histories] = False  # the padding, -1, marks the spare last place
-        self.remove(np.flatnonzero(spent).tolist())
+        self.remove(np.flatnonzero(spent))
         for names, column in (self._cascades, CASCADE), (self._authors, AUTHOR):
             names.remove(names.all_but(self._facts[times > NEVER, column]))
 
@@ -89,7 +89,7 @@ class Posts:
         )
         self.texts[rows], self._facts[rows], self.stamps[rows] = np.array(texts, object), facts, next_stamp()
 
-    def _export(self, rows: list[int]) -> Iterator[tuple[list[int], str] | None]:
+    def _export(self, rows: Ints) -> Iterator[tuple[list[int], str] | None]:
         posts = zip(self._facts[rows].tolist(), self.texts[rows].tolist(), strict=True)
         return (post if post[1] else None for post in posts)
 

@@ -8,11 +8,11 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from peg_core.arrays import compiled, subroutine
+from peg_core.arrays import compiled, grown, subroutine
 from streamproc.arrays import Floats, Ints, Mask, Rows
 from streamproc.messages.columns import strings
 from streamproc.state.names import NOBODY, Names
-from streamproc.state.rows import grown
+from streamproc.state.rows import ChangedRows
 from streamproc.state.store import Store
 
 EARLY_REPOSTERS = 32
@@ -45,7 +45,7 @@ class TrackRecords:
         self._records = np.zeros(self._users.end, RECORD)
         saved = dict(store.load("records", int, bytes))
         self._records[list(saved)] = np.frombuffer(b"".join(saved.values()), RECORD)
-        self._changed: set[int] = store.track("records", self._export)
+        self._changed = ChangedRows(store, "records", self._export)
 
     def keep(self, cascades: Cascades, users: pl.Series, ages_s: Floats) -> Floats:
         """Enter the cascades that ended. For the others' sharers, return their records: [sharers, fields].
@@ -61,7 +61,7 @@ class TrackRecords:
         rows[entering] = self._users.enter(users.filter(entering))
         rows[~ended] = self._users.find(users.filter(~ended))
         self._records = grown(self._records, self._users.end, 0)
-        self._changed.update(rows[entering & (rows != NOBODY)].tolist())
+        self._changed.add(rows[entering & (rows != NOBODY)])
         return _keep(self._records, cascades, rows, ages_s)
 
     def forget(self, user: str) -> None:
@@ -74,9 +74,9 @@ class TrackRecords:
     def _erase(self, rows: Rows | Ints) -> None:
         self._users.remove(rows)
         self._records[rows] = 0
-        self._changed.update(rows.tolist())
+        self._changed.add(rows)
 
-    def _export(self, rows: list[int]) -> Iterator[bytes | None]:
+    def _export(self, rows: Ints) -> Iterator[bytes | None]:
         blank, records = bytes(RECORD.itemsize), self._records.take(rows).view(f"V{RECORD.itemsize}").tolist()
         return (None if record == blank else record for record in records)
 

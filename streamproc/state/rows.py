@@ -1,13 +1,13 @@
 """Dense row numbers for things that come and go, so that their data can live in arrays."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from itertools import count
-from typing import TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
 
-T = TypeVar("T", bound=np.generic)
+from peg_core.arrays import grown
+from streamproc.arrays import Ints, Rows
+from streamproc.state.store import Store
 
 next_stamp = count(1).__next__
 """A number that no earlier change has had. Caches compare stamps to see what is stale."""
@@ -31,10 +31,18 @@ class RowPool:
         self._free += rows
 
 
-def grown(array: NDArray[T], rows: int, fill: int | str) -> NDArray[T]:
-    """The array itself if it has that many rows, else a longer copy with room to spare."""
-    if rows <= len(array):
-        return array
-    longer = np.full((rows + rows // 2, *array.shape[1:]), fill, dtype=array.dtype)
-    longer[: len(array)] = array
-    return longer
+class ChangedRows:
+    """The rows of a stored table that have changed. `read` gives their values, `None` for a deleted row."""
+
+    def __init__(self, store: Store, table: str, read: Callable[[Ints], Iterable[object]]) -> None:
+        self._flags, self._read = np.zeros(0, np.bool_), read
+        store.export(table, self._export)
+
+    def add(self, rows: Rows | Ints) -> None:
+        self._flags = grown(self._flags, int(rows.max(initial=0)) + 1, False)
+        self._flags[rows] = True
+
+    def _export(self) -> Iterable[tuple[int, object]]:
+        rows = np.flatnonzero(self._flags)
+        self._flags[rows] = False
+        return zip(rows.tolist(), self._read(rows), strict=True) if len(rows) else ()

@@ -90,7 +90,7 @@ def test_warming_fills_the_state_in_silence_and_leaves_windows_open(pipeline):
 
 
 def test_a_leap_of_the_clock_is_followed_over_several_batches(pipeline, monkeypatch):
-    monkeypatch.setattr("streamproc.state.inbox.BATCH_BYTES", 10_000)
+    monkeypatch.setattr("streamproc.state.inbox.BATCH_EVENTS", 15)
     for age in range(0, 20_000, 200):
         pipeline.send(post(age, f"c{age}"), repost(age, "a", f"c{age}"), partition=0).run()
     assert 0 < len(pipeline.end(20_000).forecasts) < 200

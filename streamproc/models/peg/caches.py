@@ -1,46 +1,20 @@
-"""Keeps posts' topics and users' preferences on the device, and recomputes only what has changed."""
+"""Posts' topics and users' preferences, kept up to date as the network changes."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Self
 
-import numpy as np
 import torch
 from torch import Tensor
 
-from peg_core.arrays import compiled
-from peg_core.indexing import Groups, Numbering
+from peg_core.cache import Cache
 from peg_core.model import Peg
 from peg_core.shape import Shape
 from peg_core.sparse import beside, take
-from streamproc.arrays import Ints, Rows
+from streamproc.arrays import Rows
 from streamproc.models.peg.inputs import distinct_posts, distinct_rows
 from streamproc.models.peg.vocabulary import Vocabulary
 from streamproc.state.network import Network
-from streamproc.state.rows import grown
-
-CHUNK = 4096
-
-
-class Cache:
-    """A vector for each row, good for as long as the row's stamp stays the same."""
-
-    def __init__(self, width: int, device: torch.device) -> None:
-        self._vectors = torch.empty(0, width, device=device)
-        self._stamps: Ints = np.zeros(0, np.int64)
-        self._numbering = Numbering()
-
-    def covering(self, rows: Rows, stamps: Ints, compute: Callable[[Rows], Tensor]) -> Tensor:
-        """All the vectors, of which these rows' are up to date."""
-        self._stamps = grown(self._stamps, len(stamps), 0)
-        if missing := len(self._stamps) - len(self._vectors):
-            self._vectors = torch.nn.functional.pad(self._vectors, (0, 0, 0, missing))
-        stale = self._numbering.distinct(Groups.single(_stale(rows, self._stamps, stamps)))[0].users
-        for start in range(0, len(stale), CHUNK):
-            chunk = stale[start : start + CHUNK]
-            self._vectors.index_copy_(0, beside(self._vectors, chunk).long(), compute(chunk))
-            self._stamps[chunk] = stamps[chunk]
-        return self._vectors
 
 
 class Preferences:
@@ -86,13 +60,3 @@ class Preferences:
 def topics_of(texts: Sequence[str], peg: Peg, vocabulary: Vocabulary) -> Tensor:
     topics: Tensor = peg.topics(torch.from_numpy(vocabulary.bags(texts)).to(peg.device))
     return topics
-
-
-@compiled
-def _stale(rows: Rows, known: Ints, stamps: Ints) -> Rows:
-    """The rows whose stamps have changed. Padding is left out."""
-    stale, count = np.empty_like(rows), 0
-    for row in rows:
-        if row >= 0 and known[row] != stamps[row]:
-            stale[count], count = row, count + 1
-    return stale[:count]

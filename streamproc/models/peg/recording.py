@@ -7,12 +7,12 @@ from weakref import ref
 import numpy as np
 
 from peg_core import subgraph
+from peg_core.arrays import grown
 from peg_core.indexing import Groups, Numbering
 from streamproc.arrays import Ints, Mask, Rows, Texts
 from streamproc.models.interface import Observation
 from streamproc.models.peg import inputs
 from streamproc.state.network import HISTORY_LENGTH, Network
-from streamproc.state.rows import grown
 
 MOST_BYTES = 400_000_000
 MOST_OBSERVATIONS = 64  # in one snapshot
