@@ -1,4 +1,4 @@
-"""The sizes of a PEG."""
+"""The sizes of a PEG, and the paper's variants."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -23,3 +23,13 @@ class Shape:
     def embedding(self) -> int:
         """d_g, written d in tensor shapes."""
         return 2 * self.preference
+
+
+SHAPES = {
+    "pega": Shape("asvd"),
+    "pegl": Shape("bilstm"),
+    "peg-t": Shape("bilstm", topic_model=False),
+    "peg-s": Shape("bilstm", short_term=False),
+    "peg-l": Shape(None),
+    "peg-d": Shape(None, short_term=False),
+}

@@ -12,6 +12,7 @@ from optuna.storages.journal import JournalFileBackend, JournalStorage
 from optuna.trial import FrozenTrial, TrialState
 from plotly.graph_objects import Figure
 
+from peg_core.shape import SHAPES
 from streamproc.errors import Mistake
 from streamproc.evaluation.pages import write_page
 from streamproc.evaluation.split import by_time
@@ -19,7 +20,6 @@ from streamproc.files import staged_folder
 from streamproc.formats.dump import Dump
 from streamproc.models import catalog, tuned
 from streamproc.models.interface import Progress, Tuning
-from streamproc.models.peg import SHAPES
 from streamproc.models.peg.trainer import PegTrainer
 from streamproc.rules import Rules
 from streamproc.settings import Settings

@@ -55,9 +55,8 @@ def in_order(frame: pl.DataFrame) -> pl.DataFrame:
 
 def encode(frame: pl.DataFrame, compression: Compression = "uncompressed") -> bytes:
     """An Arrow IPC stream. Its oldest layout copies each string, so no text of another row rides along."""
-    return frame.write_ipc_stream(
-        None, compression=compression, compat_level=pl.CompatLevel.oldest()
-    ).getvalue()
+    stream = frame.write_ipc_stream(None, compression=compression, compat_level=pl.CompatLevel.oldest())
+    return stream.getvalue()
 
 
 def decode(payload: bytes) -> pl.DataFrame:

@@ -16,7 +16,7 @@ from streamproc.state.retractions import Retractions
 class Users:
     """Drops what a retraction has overruled.
 
-    A follow comes before the retractions of its millisecond, so only those of earlier batches can overrule it.
+    A follow comes before the retractions of its millisecond, so only earlier batches can overrule it.
     """
 
     def __init__(self, context: Context, forgotten: Retractions) -> None:
@@ -63,7 +63,7 @@ class Users:
         return unfollows.filter(np.array([self._unfollowed.add(*row) for row in rows]))
 
     def _forgets(self, forgets: pl.DataFrame, began: int) -> pl.DataFrame:
-        """Every partition hears one, and the first passes it on. So must each that has since named the user."""
+        """Every partition hears one, and the first passes it on. So must each that names the user later."""
         told: list[Event] = []
         for time, user in forgets.select("time", "user").rows():
             self._forgotten.add(time, user)

@@ -11,8 +11,8 @@ from peg_core.graph import FOLLOW, LEARN, FollowGraph
 from peg_core.indexing import Groups, Numbering
 from peg_core.model import Cascades, Peg, mrse
 from peg_core.reach import Extractor
+from peg_core.shape import SHAPES
 from peg_core.sparse import take
-from streamproc.models.peg import SHAPES
 
 POSTS, WORDS, WINDOWS = 12, 20, 3
 

@@ -2,7 +2,7 @@ import pytest
 import torch
 
 from peg_core.model import Peg
-from streamproc.models.peg import SHAPES
+from peg_core.shape import SHAPES
 
 
 @pytest.mark.parametrize(

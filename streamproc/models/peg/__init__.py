@@ -2,19 +2,10 @@
 
 from pathlib import Path
 
-from peg_core.shape import Shape
+from peg_core.shape import SHAPES
 from streamproc.models.interface import Model, Plan, Trainer
 from streamproc.models.peg.model import PegModel
 from streamproc.models.peg.trainer import PegTrainer
-
-SHAPES = {
-    "pega": Shape("asvd"),
-    "pegl": Shape("bilstm"),
-    "peg-t": Shape("bilstm", topic_model=False),
-    "peg-s": Shape("bilstm", short_term=False),
-    "peg-l": Shape(None),
-    "peg-d": Shape(None, short_term=False),
-}
 
 
 def trainer(name: str, plan: Plan) -> Trainer:
