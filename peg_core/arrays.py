@@ -26,12 +26,14 @@ def subroutine(step: Callable[P, R]) -> Callable[P, R]:
 
     So it need not count references to its arguments, which would take longer than its work.
     """
-    return cast(Callable[P, R], register_jitable(_nrt=False, forceinline=True)(step))
+    register_jitable(_nrt=False, forceinline=True)(step)
+    return step
 
 
 def allocating(step: Callable[P, R]) -> Callable[P, R]:
     """A subroutine that may allocate."""
-    return cast(Callable[P, R], register_jitable(_nrt=True)(step))
+    register_jitable(_nrt=True)(step)
+    return step
 
 
 def offsets(sizes: Ints | Rows | NDArray[np.bool_]) -> Ints:

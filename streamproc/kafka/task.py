@@ -107,12 +107,12 @@ class Task:
             acks = [await producer.send(changelog.topic, piece, None, seat.partition) for piece in records]
             sends = [send_all(producer, *place, some) for place, some in self._address(outputs).items()]
             # 3. Every send is awaited, since aiokafka would commit after a failed one.
-            *_, last = await asyncio.gather(*sends, *acks)
+            await asyncio.gather(*sends, *acks)
             position = {seat.source: (fetch.end, str(watermark))}
             await producer.send_offsets_to_transaction(position, seat.settings.group)
             await producer.commit_transaction()
         # 4. RocksDB follows, so it is never ahead of the changelog.
-        await self._compute(lambda: self._save(entry, last.offset + 1))
+        await self._compute(lambda: self._save(entry, acks[-1].result().offset + 1))
         self._workshop.monitor.committed(seat, fetch, outputs, watermark, self._counts, self._disk.size())
         self._counts.clear()
         self.commits += 1

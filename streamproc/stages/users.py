@@ -22,9 +22,8 @@ class Users:
     def __init__(self, context: Context, forgotten: Retractions) -> None:
         self._context, self._forgotten = context, forgotten
         self._unfollowed = Retractions(context.store, "unfollowed")
-        self._erased = Retractions(
-            context.store, "erased"
-        )  # by digest: a repeat must spare a user who is back
+        # By digest: a repeat must spare a user who is back.
+        self._erased = Retractions(context.store, "erased")
 
     def process(self, events: pl.DataFrame, began: int) -> tuple[list[pl.DataFrame], Mask]:
         """The news, and which events go on to the cascades."""

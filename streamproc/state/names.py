@@ -23,6 +23,9 @@ class Names:
     drop an id, so they are made anew once most of their codes are of no use.
     """
 
+    _coded: int  # all codes are below this
+    _numbers: Rows  # by code
+
     def __init__(self, store: Store, table: str) -> None:
         pages = dict(store.load(table, int, list[str]))
         names = pl.Series(list(chain.from_iterable(pages.values())), dtype=pl.String)
@@ -82,7 +85,7 @@ class Names:
         self._categorical = pl.Categorical(pl.Categories.random())
         self._blank = pl.Series([""], dtype=self._categorical)  # takes the code 0, and keeps the codes alive
         self._coded = 0
-        self._numbers: Rows = np.zeros(0, np.int32)  # by code
+        self._numbers = np.zeros(0, np.int32)
         self._codes = np.zeros(0, np.uint32)  # by number. `NOBODY`'s is the spare last
         self._assign(numbers, self._encode(names))
 

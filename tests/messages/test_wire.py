@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from streamproc.messages.columns import decode, encode, of_events, to_events
 from streamproc.messages.events import Event, Kind
-from streamproc.messages.packets import Mark, decode_events, pack, unpack
 from streamproc.messages.wire import KINDS, MAX_NESTING, BadEvent, parse, serialize
 from streamproc.stages.stage import Topic
 from tests.pipeline import NOW_MS, Pipeline, post, reposts
@@ -102,5 +102,5 @@ def test_any_input_is_refused_or_survives_both_encodings(message, at, noise):
     encoded = json.dumps(message).encode()
     with suppress(BadEvent):
         event = parse(encoded[:at] + noise + encoded[at:] if at < len(encoded) else encoded, NOW_MS)
-        assert decode_events(unpack(next(pack(0, Mark(), [event]))).payload) == [event]
+        assert list(to_events(decode(encode(of_events([event]))))) == [event]
         assert parse(serialize(event), NOW_MS) == event
