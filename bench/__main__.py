@@ -7,7 +7,7 @@ from tempfile import TemporaryDirectory
 import bench
 from bench import commands, extremes, floor, worker
 from bench.peers import running
-from bench.workload import Workload
+from bench.workload import SIZES, Workload
 from streamproc.logs import log_for_people
 from tools.broker import Broker
 
@@ -28,7 +28,8 @@ parser = argparse.ArgumentParser(description=bench.__doc__)
 parser.add_argument(
     "parts", nargs="*", default=PARTS, help=f"of {', '.join(PARTS)}, scale-out, {', '.join(EXTREMES)}"
 )
-parser.add_argument("--scale", type=float, default=1, help="of the simulated workload")
+for name, size in SIZES.items():
+    parser.add_argument(f"--{name}", type=int, default=size, help="in the simulation")
 parser.add_argument("--seed", type=int, default=0)
 parser.add_argument("--dump", type=Path, help="a Parquet dump, in place of the simulation")
 parser.add_argument("--model", help="a model, in place of training one")
@@ -37,7 +38,8 @@ log_for_people()
 gc.set_threshold(100_000)
 
 with TemporaryDirectory() as scratch, Path(scratch, "kafka.log").open("wb") as log:
-    workload = Workload(Path(scratch), options.scale, options.seed, options.dump, options.model)
+    sizes = {name: getattr(options, name) for name in SIZES}
+    workload = Workload(Path(scratch), sizes, options.seed, options.dump, options.model)
     results = workload.results
     if "peg" in options.parts:
         from bench import peg

@@ -6,10 +6,9 @@ from contextlib import closing
 
 import numpy as np
 import polars as pl
-import psutil
 from kafka import KafkaConsumer, TopicPartition
 
-from bench.worker import cpu_s, feed, recovery_s
+from bench.worker import cpu_s, feed, memory_mb, recovery_s
 from bench.workload import Workload
 from streamproc.kafka.topics import CHANGELOGS
 from tools.deployment import Deployment
@@ -58,7 +57,7 @@ def measure_outliers(workload: Workload, broker: str) -> None:
                 deployment.wait(lambda: "Restored" in deployment.log(worker))  # noqa: B023
                 before_s, moves = cpu_s([worker]).sum(), {}
                 with ThreadPoolExecutor() as pool:
-                    feeding = pool.submit(feed, deployment, workload, name, events, False)
+                    feeding = pool.submit(feed, deployment, workload, name, events)
                     while not feeding.done():
                         moves.setdefault(deployment.clock(), time.monotonic())
                         time.sleep(0.25)
@@ -86,10 +85,10 @@ def measure_soak(workload: Workload, broker: str) -> None:
                     user_id=users,
                 ),
             )
-            feed(deployment, workload, "soak", events, False)
+            feed(deployment, workload, "soak", events)
             files = list(deployment.settings.data_dir.rglob("*.sst"))
             workload.results |= {
-                f"soak_{hour + 1}_memory_mb": psutil.Process(worker.pid).memory_info().rss / 2**20,
+                f"soak_{hour + 1}_memory_mb": memory_mb(worker),
                 f"soak_{hour + 1}_rocksdb_mb": sum(path.stat().st_size for path in files) / 2**20,
                 f"soak_{hour + 1}_changelog_mb": _changelog_mb(deployment),
             }
@@ -114,11 +113,11 @@ def measure_restores(workload: Workload, broker: str) -> None:
                 ),
                 rows("post", np.array([began_s + 20.0 * HOUR_S]), cascade_id=f"end{day}", user_id="clock"),
             )
-            feed(deployment, workload, "restore", events, False)
+            feed(deployment, workload, "restore", events)
             workload.results[f"restore_{day + 1}_changelog_mb"] = _changelog_mb(deployment)
             workload.results[f"restore_{day + 1}_s"] = recovery_s(deployment, worker)
             worker = deployment.workers[-1]
-        workload.results["restore_memory_mb"] = psutil.Process(worker.pid).memory_info().rss / 2**20
+        workload.results["restore_memory_mb"] = memory_mb(worker)
 
 
 def _changelog_mb(deployment: Deployment) -> float:

@@ -6,6 +6,7 @@ import time
 from bisect import bisect_right
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from pathlib import Path
 from subprocess import Popen
 from urllib.request import urlopen
 
@@ -25,40 +26,54 @@ LIVE_RATE, LIVE_EVENTS = 5000, 100_000
 
 
 def measure(workload: Workload, broker: str, workers: int = 1) -> None:
+    """Like the peers, the workers find a backlog. Their time counts from when the model is loaded."""
     name, results = "worker" if workers == 1 else f"workers{workers}", workload.results
     live = workload.stream.tail(min(LIVE_EVENTS, len(workload.stream) // 10))
     bulk = workload.stream.filter(pl.col("time") < live["time"][0])
     with Deployment(broker, workload.folder / name, model=workload.model) as deployment:
-        ports, began = [free_port() for _ in range(workers)], time.monotonic()
-        processes = [deployment.start_worker(metrics_port=port) for port in ports]
-        deployment.wait(lambda: all("Restored" in deployment.log(process) for process in processes))
-        results[f"{name}_start_s"] = time.monotonic() - began
         if len(workload.follows):
+            loader = deployment.start_worker()
             feed(deployment, workload, "follows", workload.follows)
-        before_s, stages_s, began = cpu_s(processes), _stage_seconds(ports), time.monotonic()
-        feed(deployment, workload, "large", bulk)
+            loader.terminate()
+            loader.wait(120)
+        _publish(deployment, workload, "large", bulk)
+        ports, launched = [free_port() for _ in range(workers)], time.monotonic()
+        processes = [deployment.start_worker(metrics_port=port) for port in ports]
+        deployment.wait(lambda: all("Starting" in deployment.log(each) for each in processes), every_s=0.02)
+        before_s, began = cpu_s(processes), time.monotonic()
+        _await_end(deployment, bulk)
         spent_s = cpu_s(processes) - before_s
-        results[f"{name}_per_cpu_s"] = len(bulk) / spent_s.sum()
-        results[f"{name}_per_wall_s"] = len(bulk) / (time.monotonic() - began)
-        results[f"{name}_busiest_share"] = spent_s.max() / spent_s.sum()
-        results[f"{name}_memory_mb"] = max(psutil.Process(p.pid).memory_info().rss for p in processes) / 2**20
-        for stage, seconds in _stage_seconds(ports).items():
-            results[f"{name}_{stage}_us"] = (seconds - stages_s.get(stage, 0)) / len(bulk) * 1e6
+        figures = {
+            "start_s": began - launched,
+            "per_cpu_s": len(bulk) / spent_s.sum(),
+            "per_wall_s": len(bulk) / (time.monotonic() - began),
+            "task_starts": sum(deployment.log(each).count("Restored") for each in processes),
+            "peak_memory_mb": max(map(_peak_memory_mb, processes)),
+            "memory_mb": max(map(memory_mb, processes)),
+        }
+        figures |= {f"{rank}_cpu_s": each for rank, each in enumerate(sorted(spent_s, reverse=True), 1)}
+        figures |= {f"{stage}_us": each / len(bulk) * 1e6 for stage, each in _stage_seconds(ports).items()}
+        results |= {f"{name}_{figure}": value for figure, value in figures.items()}
         _check(deployment, workload, _reached_s(deployment, bulk) - 1)
         if workers == 1:
+            before_s = cpu_s(processes)
             results |= _latency(deployment, workload, live)
+            results["live_per_cpu_s"] = len(live) / (cpu_s(processes) - before_s).sum()
             results["recovery_s"] = recovery_s(deployment, processes[0])
 
 
-def feed(
-    deployment: Deployment, workload: Workload, name: str, events: pl.DataFrame, timed: bool = True
-) -> None:
-    """Publish events, and wait until the predictor is within the grace of the last."""
-    command = "publish", workload.write(name, events), "--keep-open"
-    if timed:
-        workload.time(f"publish_{name}", *command, deployment=deployment)
-    else:
-        deployment.run(*command)
+def feed(deployment: Deployment, workload: Workload, name: str, events: pl.DataFrame) -> None:
+    _publish(deployment, workload, name, events)
+    _await_end(deployment, events)
+
+
+def _publish(deployment: Deployment, workload: Workload, name: str, events: pl.DataFrame) -> None:
+    path = workload.write(name, events)
+    workload.time(f"publish_{name}", "publish", path, "--keep-open", deployment=deployment)
+
+
+def _await_end(deployment: Deployment, events: pl.DataFrame) -> None:
+    """Until the predictor is within the grace of the last event."""
     deployment.wait(lambda: deployment.clock() >= _reached_s(deployment, events), 1800, 0.25)
 
 
@@ -116,6 +131,14 @@ def _consumer(deployment: Deployment, topic: Topic) -> KafkaConsumer:
 
 def cpu_s(workers: list[Popen[bytes]]) -> np.ndarray:
     return np.array([sum(psutil.Process(worker.pid).cpu_times()[:2]) for worker in workers])
+
+
+def memory_mb(worker: Popen[bytes]) -> float:
+    return psutil.Process(worker.pid).memory_info().rss / 2**20
+
+
+def _peak_memory_mb(worker: Popen[bytes]) -> float:
+    return int(Path(f"/proc/{worker.pid}/status").read_text().split("VmHWM:")[1].split()[0]) / 1024
 
 
 def _stage_seconds(ports: list[int]) -> dict[str, float]:

@@ -10,17 +10,17 @@ import polars as pl
 
 from tools.deployment import Deployment
 
-USERS, EDGES, POSTS = 100_000, 1_000_000, 550_000
+SIZES = {"users": 100_000, "edges": 1_000_000, "cascades": 550_000}
 TRAINING_EVENTS = 200_000
 DAY_S = 86_400
 
 
 @dataclass
 class Workload:
-    """A simulation of the standard size times `scale`, unless a Parquet dump is given."""
+    """A simulation of these sizes, unless a Parquet dump is given."""
 
     folder: Path
-    scale: float
+    sizes: dict[str, int]
     seed: int
     given_dump: Path | None = None
     given_model: str | None = None
@@ -45,8 +45,7 @@ class Workload:
         """The follows come a day early, so that they can be loaded before the timing starts."""
         path = self.given_dump or self.folder / "simulated.parquet"
         if not self.given_dump:
-            sizes = {"users": USERS, "edges": EDGES, "cascades": POSTS}
-            flags = [f"--{name}={round(size * self.scale)}" for name, size in sizes.items()]
+            flags = [f"--{name}={size}" for name, size in self.sizes.items()]
             self.time("simulate_large", "simulate", "--out", path, "--seed", self.seed, *flags)
         early = pl.col("time") - DAY_S * (pl.col("type") == "follow")
         return pl.read_parquet(path).with_columns(time=early).sort("time", maintain_order=True)
