@@ -7,7 +7,7 @@ demo: .venv/installed
 	$(BIN)/streamproc demo
 
 test: .venv/installed
-	$(BIN)/pytest
+	OMP_NUM_THREADS=1 POLARS_MAX_THREADS=1 $(BIN)/pytest --numprocesses=2 --dist=loadfile $(ARGS)
 
 lint: .venv/installed
 	$(BIN)/ruff check

@@ -6,7 +6,7 @@ A wrong file or setting raises `Mistake`.
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -89,6 +89,7 @@ def evaluate(
     """Its `metrics` are by model and window, and its `forecasts` are a Polars table."""
     from streamproc.evaluation import comparison
 
+    models = [name.strip() for name in models.split(",")] if isinstance(models, str) else models
     return comparison.evaluate(_read(dump), models, Settings.read(**settings), split, seed)
 
 
@@ -98,7 +99,11 @@ def subscribe(from_now: bool = False, follow: bool = True, **settings: object) -
 
 
 def _read(dump: Place | Request) -> Dump:
-    events = read_dump(dump if isinstance(dump, Request) else Path(dump))
+    request = dump if isinstance(dump, Request) else Request([Path(dump)])
+    try:
+        events = read_dump(replace(request, paths=list(map(Path, request.paths))))
+    except OSError as error:
+        raise Mistake(str(error)) from None
     for note in events.notes:
         log.info(note)
     if events.rejected:

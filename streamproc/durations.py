@@ -7,7 +7,7 @@ LONGEST_MS = 1000 * 365 * UNITS_MS["d"]
 
 
 def parse_ms(text: str) -> int:
-    match = re.fullmatch(r"(\d+(?:\.\d+)?)\s*(ms|[dhms])", text.strip().lower())
+    match = re.fullmatch(r"(\d+(?:\.\d+)?)\s*(ms|[dhms])", str(text).strip().lower())
     if not match:
         raise ValueError(f"{text!r} is not a duration such as 10s, 90m, 24h or 7d")
     duration_ms = float(match[1]) * UNITS_MS[match[2]]

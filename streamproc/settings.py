@@ -10,9 +10,12 @@ from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 from streamproc.durations import parse_ms
 from streamproc.errors import Mistake
 
+EVEN_ODDS = 0.5
 
-def _windows_ms(text: str) -> tuple[int, ...]:
-    return tuple(sorted({parse_ms(window) for window in text.split(",")}))
+
+def _windows_ms(given: object) -> tuple[int, ...]:
+    windows = given if isinstance(given, list | tuple) else str(given).split(",")
+    return tuple(sorted({parse_ms(window) for window in windows}))
 
 
 def _matching(pattern: str, wanted: str) -> AfterValidator:
@@ -45,7 +48,7 @@ class Settings(BaseSettings):
     horizon: Milliseconds | None = None
     min_observed: int = Field(5, ge=1)
     hot_size: int | None = Field(None, ge=1)
-    alert_probability: float = Field(0.5, gt=0, le=1)
+    alert_probability: float = Field(EVEN_ODDS, gt=0, le=1)
     grace: Milliseconds = parse_ms("10s")
     user_ttl: Milliseconds = Field(parse_ms("365d"), gt=0)
     skip_lost_input: bool = False

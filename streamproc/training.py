@@ -52,7 +52,7 @@ class Classroom:
         self.sizes: dict[Key, int] = {}  # of those that would have got a forecast, oldest first
         self.cpu_s: dict[str, float] = defaultdict(float)  # that each trainer has taken
 
-    def watch(self, dump: Dump, progress: Progress) -> None:
+    def watch(self, dump: Dump, progress: Progress, end: str = "the dump ends") -> None:
         rules = self._rules
         ages_ms = tuple(sorted(set(rules.windows_ms).union(*self._ages_ms.values())))
         least = min([rules.min_observed, *self._least.values()])
@@ -68,7 +68,7 @@ class Classroom:
             raise Mistake(
                 f"found {len(self.sizes)} cascades to learn from, and need {LEAST_CASCADES}: each must have "
                 f"{rules.min_observed} reposts within {spell(rules.windows_ms[-1])}, and be posted at least "
-                f"{spell(rules.horizon_ms)} before the dump ends"
+                f"{spell(rules.horizon_ms)} before {end}"
             )
 
     def handle(self, reports: list[Report], network: Network) -> list[Output]:

@@ -12,6 +12,12 @@ def test_train_replay_and_evaluate(simulated_dump, tmp_path):
     assert api.evaluate(simulated_dump, ["lr"], windows="90m").metrics["lr"][5400]["msle"] > 0
 
 
-def test_a_misspelt_setting_is_a_mistake(simulated_dump):
+def test_mistakes_name_their_cause(simulated_dump, tmp_path):
     with pytest.raises(api.Mistake, match="windoes"):
         api.replay(simulated_dump, windoes="1m")
+    with pytest.raises(api.Mistake, match="absent"):
+        api.replay(tmp_path / "absent.parquet")
+    with pytest.raises(api.Mistake, match="not a duration"):
+        api.replay(simulated_dump, horizon=86_400)
+    with pytest.raises(api.Mistake, match="neither time nor random"):
+        api.evaluate(simulated_dump, "trees", split="temporal")

@@ -53,7 +53,7 @@ def train(
     from streamproc.files import check_writable
     from streamproc.models import folder
     from streamproc.models.tuned import load
-    from streamproc.settings import Settings
+    from streamproc.settings import EVEN_ODDS, Settings
 
     settings = Settings.read(windows=windows, horizon=horizon, hot_size=hot_size)
     tuning = load(tuned) if tuned else None
@@ -63,9 +63,8 @@ def train(
         trained = training.train(events, model, settings, step, seed, tuning)
     folder.save(out, trained.card, trained.model)
     print(f"Trained {model} on {trained.cascades:,} cascades, and wrote it to {out}")
-    print(
-        f"Hot size: {trained.card.hot_size:,}. Expect about {trained.card.alerts_per_day:,.1f} alerts a day."
-    )
+    card, roughly = trained.card, "about" if settings.alert_probability >= EVEN_ODDS else "at least"
+    print(f"Hot size: {card.hot_size:,}. Expect {roughly} {card.alerts_per_day:,.1f} alerts a day.")
 
 
 def replay(

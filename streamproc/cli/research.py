@@ -88,7 +88,7 @@ def tune(
 
 def _require(extra: str, *packages: str) -> None:
     if missing := [package for package in packages if not find_spec(package)]:
-        raise Mistake(f'{extra} needs {" and ".join(missing)}: run `pip install ".[{extra}]"`')
+        raise Mistake(f'{extra} needs {" and ".join(missing)}: run `pip install "streamproc[{extra}]"`')
 
 
 def _print(evaluation: "Evaluation") -> None:

@@ -4,18 +4,23 @@ from collections import Counter, deque
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import get_args
+
+import structlog
 
 from streamproc.errors import Mistake, NotApplicable
 from streamproc.evaluation.exam import Exam
 from streamproc.evaluation.results import Entry, Evaluation
-from streamproc.evaluation.split import Method, at_random, by_time
+from streamproc.evaluation.split import PAST_ENDS, Method, at_random, by_time
 from streamproc.formats.dump import Dump
-from streamproc.models import catalog, serving
+from streamproc.models import catalog, folder, serving
 from streamproc.models.interface import Model, Progress, Tuning
 from streamproc.replay import run_stages
 from streamproc.rules import Rules
 from streamproc.settings import Settings
 from streamproc.training import Classroom, plan_of
+
+log = structlog.get_logger()
 
 
 def evaluate(
@@ -29,6 +34,10 @@ def evaluate(
 ) -> Evaluation:
     """Each of `models` is a name, a trained folder or `all`. The paper's PEG models read `tuning`."""
     dump, settings, names = dump.without_partial(), settings or Settings.read(), _names(models)
+    if split not in get_args(Method):
+        raise Mistake(f"the split {split!r} is neither time nor random")
+    if tuning and not set(names) & set(catalog.TUNABLE):
+        raise Mistake(f"none of these models reads tuned settings: they are for {', '.join(catalog.TUNABLE)}")
     folders = [name for name in names if name not in catalog.NAMES]
     rules, ready = _load(folders, settings)
     parts = by_time(dump, rules.horizon_ms) if split == "time" else at_random(dump, rules.horizon_ms, seed)
@@ -38,7 +47,8 @@ def evaluate(
         name: catalog.trainable(name).trainer(name, plan) for name in names if name in catalog.TRAINABLE
     }
     classroom = Classroom(trainers, rules, hidden=parts.test)
-    classroom.watch(parts.past, step("Replaying the past"))
+    if trainers or not settings.hot_size:
+        classroom.watch(parts.past, step("Replaying the past"), PAST_ENDS[split])
     not_applicable = {}
     for name in names:
         try:
@@ -84,6 +94,8 @@ def _names(models: Sequence[str | Path]) -> list[str]:
             raise Mistake(
                 f"the model {name!r} is neither a folder nor one of all, {', '.join(catalog.NAMES)}"
             )
+        if name in catalog.NAMES and (Path(name) / folder.CARD).is_file():
+            log.warning(f"{name} is read as a model's name. For the trained folder, give ./{name}")
     return list(dict.fromkeys(names))
 
 

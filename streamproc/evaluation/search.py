@@ -15,7 +15,7 @@ from plotly.graph_objects import Figure
 from peg_core.shape import SHAPES
 from streamproc.errors import Mistake
 from streamproc.evaluation.pages import write_page
-from streamproc.evaluation.split import by_time
+from streamproc.evaluation.split import PAST_ENDS, by_time
 from streamproc.files import staged_folder
 from streamproc.formats.dump import Dump
 from streamproc.models import catalog, tuned
@@ -63,7 +63,7 @@ def tune(
     trainer = PegTrainer(plan_of(rules, settings.device, seed, Tuning(layers=MOST_LAYERS)), SHAPES[name])
     past, study = by_time(dump, rules.horizon_ms).past, _open(out, task, seed)
     classroom = Classroom({name: trainer}, rules)
-    classroom.watch(past, step("Replaying the past"))
+    classroom.watch(past, step("Replaying the past"), PAST_ENDS["time"])
     labels, done = classroom.labels(name), _complete(study)
 
     def attempt(trial: optuna.Trial) -> float:
@@ -92,7 +92,7 @@ def _open(out: Path, task: list[object], seed: int) -> optuna.Study:
     out.mkdir(parents=True, exist_ok=True)
     storage = JournalStorage(JournalFileBackend(str(out / JOURNAL)))
     study = optuna.create_study(storage=storage, study_name="tune", load_if_exists=True)
-    if study.user_attrs.get("task", task) != task:
+    if study.trials and study.user_attrs["task"] != task:
         raise Mistake(f"{out} holds a search of another model, dump, windows or horizon: use a new folder")
     study.set_user_attr("task", task)
     # With the first seed again, a resumed search would repeat its random trials.

@@ -16,6 +16,7 @@ from streamproc.training import Key
 TRAINING_SHARE, PAST_SHARE = 0.7, 0.8
 
 Method = Literal["time", "random"]
+PAST_ENDS = {"time": "the newest fifth of the posts, which is kept for testing", "random": "the dump ends"}
 
 
 class Split(NamedTuple):

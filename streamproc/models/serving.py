@@ -11,7 +11,7 @@ from streamproc.errors import Mistake
 from streamproc.models import catalog, folder
 from streamproc.models.interface import Model
 from streamproc.rules import Rules
-from streamproc.settings import Settings
+from streamproc.settings import EVEN_ODDS, Settings
 
 log = structlog.get_logger()
 
@@ -47,6 +47,5 @@ def trained(card: folder.Card, model: Model, settings: Settings) -> Forecaster:
         wanted, learned = spell(settings.horizon), spell(card.horizon_ms)
         raise Mistake(f"the model can't serve the horizon {wanted}: it learned {learned}")
     rules = Rules.of(settings, card.windows_ms, card.horizon_ms, card.hot_size)
-    return Forecaster(
-        card.name, model, rules, card.alerts_per_day if rules.hot_size == card.hot_size else nan
-    )
+    expected = rules.hot_size == card.hot_size and rules.alert_probability >= EVEN_ODDS
+    return Forecaster(card.name, model, rules, card.alerts_per_day if expected else nan)

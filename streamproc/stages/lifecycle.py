@@ -166,13 +166,15 @@ def _delete(book: Book, terms: Terms, told: Told, event: Event, now: int) -> Non
         time = max(time, post.time)
         _close(book, told, serial)
     serial = _enter(book, terms, event, time, DELETED)
-    _add(told.news, (event.time, Kind.DELETE.value, serial, NOBODY, NOBODY, event.late, 0))
+    _add(told.news, (time, Kind.DELETE.value, serial, NOBODY, NOBODY, event.late, 0))
     _add(told.news, (event.time, Kind.RETRACTED.value, serial, NOBODY, NOBODY, 0, 0))
 
 
 @subroutine
 def _end(book: Book, terms: Terms, told: Told, time: int) -> None:
     """A dump ends: close the windows that are still open. The horizons are not covered."""
+    for orphan in range(book.orphans.span[START], book.orphans.span[END]):
+        book.waiting[at(book.orphans, orphan).cascade] = NONE
     for serial in range(book.posts.span[START], book.posts.span[END]):
         post = at(book.posts, serial)
         if post.state == OPEN and not post.cut:

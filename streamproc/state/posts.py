@@ -49,11 +49,13 @@ class Posts:
             self._put(rows[worded], np.stack(facts, axis=1), new["text"].str.head(CHARACTERS_KEPT).to_list())
             self._changed.add(rows[worded])
 
-        newest = _follow(self._newest, self._cascades.find(events["cascade"]), rows)
+        cascades = self._cascades.find(events["cascade"])
+        newest = _follow(self._newest, cascades, rows)
         reposts = (kinds == Kind.REPOST) & (times <= self._facts[newest, TIME] + self._horizon_ms)
         rows[reposts] = newest[reposts]
         rows[(kinds != Kind.POST) & (kinds != Kind.REPOST)] = -1
-        return rows, newest[(kinds == Kind.DELETE) & (newest != TEXTLESS)].tolist()
+        deletes = (kinds == Kind.DELETE) & (cascades != NOBODY)
+        return rows, self._deleted(cascades[deletes], times[deletes]) if deletes.any() else []
 
     def forget(self, user: pl.Series) -> list[int]:
         """Drop an author's name. Returns their rows, which must be removed."""
@@ -65,20 +67,27 @@ class Posts:
         return rows.tolist()
 
     def remove(self, rows: Ints) -> None:
+        """With the ids that only they have: a cascade's may name its author."""
         cascades = self._facts[rows, CASCADE]
         self._newest[cascades[self._newest[cascades] == rows]] = TEXTLESS
         self.texts[rows], self._facts[rows], self.stamps[rows] = "", NEVER, next_stamp()
         self._changed.add(rows)
         self._pool.give_back(rows.tolist())
+        for names, column in (self._cascades, CASCADE), (self._authors, AUTHOR):
+            names.remove(names.all_but(self._facts[self._facts[:, TIME] > NEVER, column]))
 
     def collect(self, histories: Rows, now: int) -> None:
-        """Remove the posts that are past their horizon and in nobody's history, and the ids of no post."""
+        """Remove the posts that are past their horizon and in nobody's history."""
         times = self._facts[:, TIME]
         spent = np.append((times > NEVER) & (times + self._horizon_ms < now), False)
         spent[histories] = False  # the padding, -1, marks the spare last place
         self.remove(np.flatnonzero(spent))
-        for names, column in (self._cascades, CASCADE), (self._authors, AUTHOR):
-            names.remove(names.all_but(self._facts[times > NEVER, column]))
+
+    def _deleted(self, cascades: Rows, times: Ints) -> list[int]:
+        """A delete takes every post so far with its id."""
+        until, rows = np.full(self._cascades.end, NEVER), np.flatnonzero(self._facts[:, TIME] > NEVER)
+        np.maximum.at(until, cascades, times)
+        return rows[self._facts[rows, TIME] <= until[self._facts[rows, CASCADE]]].tolist()
 
     def _put(self, rows: Rows, facts: Ints, texts: list[str]) -> None:
         end = self._pool.end

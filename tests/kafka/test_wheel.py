@@ -31,7 +31,7 @@ def test_the_wheel_runs_the_demo_and_the_worker(deployment, rehearsal, tmp_path)
     assert "Final" in shown
     assert shown.count(" to ") > 3
     assert (
-        'pip install ".[evaluate]"'
+        'pip install "streamproc[evaluate]"'
         in deployment.run("evaluate", rehearsal.dump, "--out", "x", check=False).stderr
     )
     deployment.run("publish", rehearsal.dump)

@@ -37,9 +37,9 @@ class Witness:
         self.predictions = {name: [] for name in models}
 
     def handle(self, reports, network):
-        jobs = [job for _, job in reports if job]
+        jobs = [report.observation() for report in reports if report.kind is Kind.JOB]
         self.jobs, self.network = self.jobs + jobs, network
-        self.finals |= {e.cascade: len(e.growth.shares) for e, _ in reports if e.kind is Kind.OUTCOME}
+        self.finals |= {report.cascade: report.size for report in reports if report.kind is Kind.OUTCOME}
         for name, model in self.models.items() if jobs else ():
             self.predictions[name].append(model.predict(jobs, network, HOT_SIZE))
         return []

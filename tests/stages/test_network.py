@@ -1,7 +1,9 @@
+import pytest
+
 from streamproc.kafka.steps import STEPS
 from streamproc.state.network import HISTORY_LENGTH, Network
 from streamproc.state.store import Store
-from tests.pipeline import Pipeline, event, follow, post, repost, reposts
+from tests.pipeline import T0, Pipeline, event, follow, post, repost, reposts
 
 HOUR = 3600
 
@@ -114,3 +116,28 @@ def test_a_text_goes_with_a_delete_after_the_horizon_or_with_its_last_reader():
     pipeline.send(event("delete", 31 * HOUR, cascade_id="c")).reach(33 * HOUR)
     assert (b"regret" in pipeline.state, b"old news" in pipeline.state) == (False, True)
     assert b"old news" not in pipeline.reach(90 * HOUR).state
+
+
+def test_a_forget_takes_the_cascade_ids_that_name_the_author():
+    pipeline = Pipeline(windows="1m", horizon="10m").send(post(0, "at://leaver/1", "leaver", text="hello"))
+    assert b"leaver" in pipeline.reach(2 * HOUR).state
+    assert (
+        b"leaver" not in pipeline.send(event("forget", 2 * HOUR + 60, user_id="leaver")).reach(4 * HOUR).state
+    )
+
+
+@pytest.mark.parametrize("stages_between", [2, 3])
+def test_a_late_delete_dated_before_its_post_takes_the_text(stages_between):
+    pipeline = Pipeline().send(post(10, text="regret")).signal("hold", T0 + 50)
+    for task in pipeline.tasks[:stages_between]:
+        pipeline.step(task, 100)
+    pipeline.send(event("delete", 9, cascade_id="c")).signal("hold", T0 + 60)
+    for task in pipeline.tasks:
+        pipeline.step(task, 100)
+    assert b"regret" not in pipeline.reach(3 * HOUR).state
+
+
+def test_a_delete_takes_the_texts_of_all_posts_with_its_id():
+    pipeline = Pipeline().send(post(0, text="first draft"), post(25 * HOUR, text="second draft"))
+    assert b"first draft" in pipeline.reach(27 * HOUR).state
+    assert b"draft" not in pipeline.send(event("delete", 28 * HOUR, cascade_id="c")).reach(30 * HOUR).state

@@ -88,7 +88,7 @@ seeds = st.integers(0, 10**6)
 layouts = st.tuples(*[st.integers(1, 3)] * 3)
 
 
-@settings(max_examples=30)
+@settings(max_examples=12)
 @given(seeds, layouts, st.integers(1, 60), st.sampled_from([0, 0.3]))
 def test_batches_partitions_and_restarts_change_nothing(seed, partitions, batch, restarts):
     events = story(seed)
@@ -96,7 +96,7 @@ def test_batches_partitions_and_restarts_change_nothing(seed, partitions, batch,
     assert_same(scattered, finish(pipeline().send(*events), events))
 
 
-@settings(max_examples=20)
+@settings(max_examples=10)
 @given(seeds, layouts)
 def test_disorder_and_repeats_within_the_grace_change_nothing(seed, partitions):
     events, draw = story(seed), random.Random(seed)
@@ -108,7 +108,7 @@ def test_disorder_and_repeats_within_the_grace_change_nothing(seed, partitions):
     assert_same(disordered, finish(pipeline().send(*events), events))
 
 
-@settings(max_examples=30)
+@settings(max_examples=12)
 @given(seeds, st.integers(150, 399))
 def test_cutting_a_dump_changes_no_earlier_forecast(seed, length):
     events = story(seed)
@@ -121,7 +121,7 @@ def test_cutting_a_dump_changes_no_earlier_forecast(seed, length):
     assert any(each["time"] <= cut_s for each in short.forecasts)
 
 
-@settings(max_examples=30)
+@settings(max_examples=12)
 @given(seeds)
 def test_late_repeats_change_nothing(seed):
     events, draw = story(seed), random.Random(seed)

@@ -108,3 +108,12 @@ def test_a_late_event_does_not_set_a_quiet_clock_back(pipeline):
 def test_a_late_post_finds_the_reposts_that_came_on_time(pipeline):
     pipeline.send(*reposts(7)).reach(90).send(post()).end(200)
     assert (pipeline.sizes, pipeline.counts[Metric.ORPHAN_REPOSTS]) == ([(120, 7)], 0)
+
+
+@pytest.mark.parametrize("batches", [1, 2])
+def test_a_post_after_a_dumps_end_finds_no_repost_from_before_it(batches):
+    pipeline = Pipeline(windows="20s").send(*reposts(5, 99)).signal("end", T0 + 100)
+    if batches == 2:
+        pipeline.run()
+    pipeline.send(post(101), *(repost(102, f"later{n}") for n in range(6))).signal("hold", T0 + 200)
+    assert pipeline.run().sizes == [(20, 6)]

@@ -1,5 +1,6 @@
 """A one-node Apache Kafka on loopback, for trying things out, tests and benchmarks."""
 
+import fcntl
 import os
 import shutil
 import socket
@@ -26,11 +27,14 @@ def free_port() -> int:
 
 
 def fetch_jars() -> None:
-    if not JARS.is_dir():
-        partial = JARS.with_name(f"{JARS.name}.{os.getpid()}")
-        goal = ["dependency:copy-dependencies", "-DincludeScope=runtime", f"-DoutputDirectory={partial}"]
-        subprocess.run(["mvn", "--quiet", "--batch-mode", "--file", HERE / "pom.xml", *goal], check=True)
-        partial.rename(JARS)
+    JARS.parent.mkdir(parents=True, exist_ok=True)
+    with JARS.with_name("lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not JARS.is_dir():
+            partial = JARS.with_name(f"{JARS.name}.partial")
+            goal = ["dependency:copy-dependencies", "-DincludeScope=runtime", f"-DoutputDirectory={partial}"]
+            subprocess.run(["mvn", "--quiet", "--batch-mode", "--file", HERE / "pom.xml", *goal], check=True)
+            partial.rename(JARS)
 
 
 class Broker:
@@ -66,9 +70,10 @@ class Broker:
     def start(self) -> None:
         fetch_jars()
         logging = f"-Dlog4j2.configurationFile={HERE / 'log4j2.properties'}"
-        java = ["java", "-Xmx1g", "-XX:+UseSerialGC", logging, "-cp", f"{JARS}/*"]
-        storage = ["kafka.tools.StorageTool", "format", f"--cluster-id={CLUSTER_ID}", "--ignore-formatted"]
-        subprocess.run([*java, *storage, "-c", self._properties], check=True, stdout=subprocess.DEVNULL)
+        java = ["java", "-Xmx1g", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", logging, "-cp", f"{JARS}/*"]
+        storage = ["kafka.tools.StorageTool", "format", f"--cluster-id={CLUSTER_ID}"]
+        if not self._properties.with_name("logs").is_dir():
+            subprocess.run([*java, *storage, "-c", self._properties], check=True, stdout=subprocess.DEVNULL)
         self.process = subprocess.Popen(
             [*java, "kafka.Kafka", self._properties], stdout=self._log, stderr=self._log
         )
