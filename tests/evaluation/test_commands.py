@@ -83,5 +83,5 @@ def test_train_refuses_settings_that_it_cannot_use(run, tmp_path, model, text, m
 @pytest.mark.parametrize(("command", "package"), [("evaluate", "plotly"), ("tune", "optuna")])
 def test_a_missing_extra_is_named(run, tmp_path, monkeypatch, command, package):
     monkeypatch.setitem(sys.modules, package, None)
-    with pytest.raises(Mistake, match=rf'needs {package}: run `pip install ".\[{command}\]"`'):
+    with pytest.raises(Mistake, match=rf'needs {package}: run `pip install "streamproc\[{command}\]"`'):
         run(command, "--out", tmp_path)

@@ -121,9 +121,8 @@ def test_a_text_goes_with_a_delete_after_the_horizon_or_with_its_last_reader():
 def test_a_forget_takes_the_cascade_ids_that_name_the_author():
     pipeline = Pipeline(windows="1m", horizon="10m").send(post(0, "at://leaver/1", "leaver", text="hello"))
     assert b"leaver" in pipeline.reach(2 * HOUR).state
-    assert (
-        b"leaver" not in pipeline.send(event("forget", 2 * HOUR + 60, user_id="leaver")).reach(4 * HOUR).state
-    )
+    pipeline.send(event("forget", 2 * HOUR + 60, user_id="leaver"))
+    assert b"leaver" not in pipeline.reach(4 * HOUR).state
 
 
 @pytest.mark.parametrize("stages_between", [2, 3])
