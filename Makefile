@@ -18,7 +18,7 @@ broker:
 	$(PYTHON) -m tools.broker
 
 bench: .venv/installed .venv/peers/installed
-	$(BIN)/python -m bench $(ARGS)
+	OMP_NUM_THREADS=1 $(BIN)/python -m bench $(ARGS)
 
 chaos: .venv/installed
 	$(BIN)/python -m tools.chaos $(ARGS)

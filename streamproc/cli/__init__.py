@@ -8,6 +8,7 @@ import typer
 from streamproc.cli import bluesky, dashboard, data, live, offline, research, subscribers
 from streamproc.cli.dumps import with_dump_options
 from streamproc.errors import Mistake
+from streamproc.threads import use_one_thread
 
 cli = typer.Typer(
     help="Tells you that a post will go viral while it is still small.",
@@ -37,10 +38,12 @@ for command in (
 
 
 @cli.callback()
-def set_up() -> None:
+def set_up(context: typer.Context) -> None:
     from streamproc.logs import log_for_people
 
     log_for_people()
+    if context.invoked_subcommand not in ("convert", "inspect"):
+        use_one_thread()
     gc.set_threshold(100_000)  # the stages make millions of small objects, and no cycles
 
 

@@ -1,7 +1,6 @@
 """The Faust app behind `faust -A streamproc worker`."""
 
 import logging
-import os
 import sys
 from typing import Any
 
@@ -47,8 +46,6 @@ class App(BatchingApp):
 
     async def on_first_start(self) -> None:
         log_for_service()
-        for threads in "OMP_NUM_THREADS", "POLARS_MAX_THREADS":
-            os.environ.setdefault(threads, "1")  # workers scale by process, and idle threads spin
         await self.worker.prepare()
         self.add_future(self.worker.supervise())
 
