@@ -93,6 +93,7 @@ class _Thread(driver.AIOKafkaConsumerThread):
             state = assignment.state_value(tp)
             if not state.has_valid_position or state.position != offset:
                 consumer.seek(TopicPartition(*tp), offset)
+            state.resume()
         wanted = (active_partitions - batched) | asked.keys() or {TP("", 0)}  # none would mean all
         try:
             fetched = dict(await super()._fetch_records(consumer, wanted, POLL_S))
@@ -107,7 +108,9 @@ class _Thread(driver.AIOKafkaConsumerThread):
         if not assignment.active or not self.consumer.flow_active:  # Faust may have moved the positions
             return fetched
         fetches = [self._fetch(tp, asked[tp], records[tp], assignment.state_value(tp)) for tp in asked]
-        return fetched | self._carry([fetch for fetch in fetches if fetch])
+        for fetch in filter(None, fetches):  # what is fetched ahead would be old by the time it is asked for
+            assignment.state_value(fetch.partition).pause()
+        return fetched | self._carry(list(filter(None, fetches)))
 
     def _fetch(self, tp: TP, start: int, records: list[Record], state: Any) -> Fetch | None:
         # The broker's latest answer may have waited in a buffer, but was asked for after the one before.

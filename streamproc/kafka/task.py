@@ -27,6 +27,7 @@ from streamproc.state.disk import Damaged, Disk
 from streamproc.state.store import Store
 
 COMMIT_TIMEOUT_S = 30
+REPORT_EVERY_MS = 400
 SEQUENCE_LIMIT = 2**30  # aiokafka's sequence numbers overflow at twice this
 T = TypeVar("T")
 log = structlog.get_logger()
@@ -63,7 +64,7 @@ class Task:
             retry_backoff_ms=20,
         )
         self._counts: Counter[Metric] = Counter()
-        self._sent = 0
+        self._sent = self._reported_ms = 0
         self.offset = 0
         self.commits = 0
 
@@ -102,14 +103,13 @@ class Task:
         # 1. The stage runs, and changes its state in memory. After any failure, the task is given up.
         outputs, watermark, entry, records = await self._compute(lambda: self._process(fetch))
         async with asyncio.timeout(COMMIT_TIMEOUT_S):
-            # 2. One transaction takes the outputs, the changelog entry and the offset.
+            # 2. One transaction takes the outputs and the changelog entry, which holds the offset.
             await producer.begin_transaction()
             acks = [await producer.send(changelog.topic, piece, None, seat.partition) for piece in records]
             sends = [send_all(producer, *place, some) for place, some in self._address(outputs).items()]
             # 3. Every send is awaited, since aiokafka would commit after a failed one.
             await asyncio.gather(*sends, *acks)
-            position = {seat.source: (fetch.end, str(watermark))}
-            await producer.send_offsets_to_transaction(position, seat.settings.group)
+            await self._report(fetch.end, watermark)
             await producer.commit_transaction()
         # 4. RocksDB follows, so it is never ahead of the changelog.
         await self._compute(lambda: self._save(entry, acks[-1].result().offset + 1))
@@ -123,6 +123,12 @@ class Task:
         self._sent += len(outputs) + len(records)
         if self._sent > SEQUENCE_LIMIT:
             raise recovery.StartOver("the producer is out of sequence numbers")
+
+    async def _report(self, offset: int, watermark: int) -> None:
+        """The group's offsets only show progress, and would double the cost of a small transaction."""
+        if now_ms() not in range(self._reported_ms, self._reported_ms + REPORT_EVERY_MS):
+            self._reported_ms, position = now_ms(), {self._seat.source: (offset, str(watermark))}
+            await self._producer.send_offsets_to_transaction(position, self._seat.settings.group)
 
     def _address(self, outputs: list[Output]) -> dict[tuple[str, int], list[tuple[bytes | None, bytes]]]:
         """The keys and values for each topic's partition. Keys are spread as Kafka's own clients do it."""

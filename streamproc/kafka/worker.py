@@ -3,6 +3,7 @@
 import asyncio
 import gc
 import os
+import sys
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
@@ -27,7 +28,7 @@ from streamproc.state.disk import claim_folder
 
 ASK_AGAIN_S = 1
 MOST_ASKS = 60
-LEAST_BATCH_S = 0.04  # a transaction costs much the same for one event as for thousands
+LEAST_BATCH_S = 0.08  # a transaction costs much the same for one event as for thousands
 MOST_FAILURES = 8
 GIVE_UP_AFTER_S = 900
 REPORT_EVERY_S = 60
@@ -61,6 +62,7 @@ class Worker:
         self._workshop = Workshop(timed, folder, monitor, ThreadPoolExecutor(1))
         asyncio.get_running_loop().set_exception_handler(_on_stray_error)
         gc.set_threshold(100_000)  # the stages make millions of small objects, and no cycles
+        sys.setswitchinterval(0.001)  # or each step of a commit waits 5 ms for the thread of the stages
         log.info("Starting", model=forecaster.name, hot_size=forecaster.rules.hot_size, state=str(folder))
 
     def assign(self, partitions: set[TP]) -> None:
