@@ -34,7 +34,7 @@ def differences(found: list[Message], expected: list[Message]) -> list[str]:
 
 
 def against_replay(deployment: Deployment, replayed: Path) -> dict[str, list[str]]:
-    topics = Topic.FORECASTS, Topic.ALERTS, Topic.OUTCOMES
+    topics = Topic.FORECASTS, Topic.ALERTS, Topic.OUTCOMES, Topic.RETRACTIONS
     found = {
         topic: differences(deployment.read(topic), read_lines(replayed / FILES[topic])) for topic in topics
     }
@@ -42,7 +42,7 @@ def against_replay(deployment: Deployment, replayed: Path) -> dict[str, list[str
 
 
 def _key(message: Message) -> tuple[str, float]:
-    return message["cascade_id"], message["time"]
+    return message.get("cascade_id") or message["user_id"], message["time"]
 
 
 def _close(one: Any, other: Any) -> bool:
