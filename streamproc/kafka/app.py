@@ -34,7 +34,6 @@ class App(BatchingApp):
             broker_heartbeat_interval=1,
             broker_rebalance_timeout=30,
             consumer_metadata_max_age_ms=10_000,
-            consumer_max_fetch_size=4 * 2**20,
             topic_disable_leader=True,
         )
         self.worker = Worker(self, settings)
