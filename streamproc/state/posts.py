@@ -87,7 +87,8 @@ class Posts:
         """A delete takes every post so far with its id."""
         until, rows = np.full(self._cascades.end, NEVER), np.flatnonzero(self._facts[:, TIME] > NEVER)
         np.maximum.at(until, cascades, times)
-        return rows[self._facts[rows, TIME] <= until[self._facts[rows, CASCADE]]].tolist()
+        deleted: list[int] = rows[self._facts[rows, TIME] <= until[self._facts[rows, CASCADE]]].tolist()
+        return deleted
 
     def _put(self, rows: Rows, facts: Ints, texts: list[str]) -> None:
         end = self._pool.end
